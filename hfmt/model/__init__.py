@@ -1,0 +1,1 @@
+"""The vocabulary, the stock models and the layers over their weights."""

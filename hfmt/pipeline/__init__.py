@@ -1,0 +1,1 @@
+"""Recipes, their stages, the cache of finished stages and the local hub."""

@@ -1,0 +1,1 @@
+"""Packed training inside Seq2SeqTrainer."""

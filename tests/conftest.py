@@ -1,0 +1,8 @@
+import os
+
+os.environ["HF_EVALUATE_OFFLINE"] = "1"
+
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
