@@ -101,4 +101,4 @@ def test_a_sentence_has_one_translation():
 
 
 def test_the_text_is_the_same_everywhere(demo):
-    assert hashlib.sha256("\n".join(every_line(demo)).encode()).hexdigest()[:16] == "82809f1aa1859def"
+    assert hashlib.sha256("\n".join(every_line(demo)).encode()).hexdigest()[:16] == "97e05149228e1766"

@@ -35,8 +35,8 @@ PEOPLE = _words(
 )
 PLACES = _words(
     """ev ev house, məktəb okul school, bağ bahçe garden, kənd köy village, otaq/otağ oda room, park park park,
-    meşə orman forest, mətbəx mutfak/mutfağ kitchen, kitabxana kütüphane library, mağaza mağaza shop,
-    *muzey müze museum, *saray saray palace, *zavod fabrika factory, *qala kale castle"""
+    meşə orman forest, mətbəx mutfak/mutfağ kitchen, kitabxana kütüphane library/libraries, mağaza mağaza shop,
+    *muzey müze museum, *saray saray palace, *zavod fabrika factory/factories, *qala kale castle"""
 )
 FOODS = _words(
     """alma elma apple, armud armut/armud pear, yumurta yumurta egg, pomidor domates tomato/tomatoes,
