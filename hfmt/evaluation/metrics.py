@@ -1,4 +1,4 @@
-"""hfmt's scores as `evaluate.Metric`s, which need no download: `Bleu("az").compute(predictions=..., references=...)`."""
+"""The scores as `evaluate.Metric`s that need no download: `Bleu("az").compute(predictions=..., references=...)`."""
 
 import uuid
 from pathlib import Path
