@@ -1,0 +1,175 @@
+"""The blocks about a study's scores: headlines, the overview, the paper's tables and its two figures."""
+
+from statistics import StatisticsError, correlation
+
+from hfmt.evaluation.report import figures, paper
+from hfmt.evaluation.report.cache import ReportCache
+from hfmt.evaluation.report.document import Block, Figure, Group, Heading, Headline, Headlines, Paragraph, Table, Text
+from hfmt.evaluation.report.recipes import look, recipe_rank
+from hfmt.evaluation.report.studies import Cell, Direction, Study
+
+SIGNIFICANCE = 0.05
+NOTHING = Text("–", style="muted")
+# The paper's BLEU by direction and recipe, for the directions whose references are the paper's.
+PaperScores = dict[Direction, dict[str, float]]
+
+
+def highest(cells: dict[str, Cell]) -> Cell:
+    return max(cells.values(), key=lambda cell: cell.bleu)
+
+
+def headlines(study: Study) -> Headlines:
+    cards = []
+    for direction, cells in study.leading_cells.items():
+        best, baseline = highest(cells), study.baseline(direction)
+        detail = f"from {best.recipe}"
+        if baseline and baseline is not best:
+            detail += f", {best.bleu - baseline.bleu:+.2f} over {baseline.recipe}"
+            if (p_value := best.p_value("bleu")) is not None:
+                detail += f" ({_p_text(p_value)})"
+        label = f"{direction}, {'highest ' if len(cells) > 1 else ''}{study.splits[0]} BLEU"
+        cards.append(Headline(label, f"{best.bleu:.2f}", detail))
+    return Headlines(cards)
+
+
+def overview(study: Study, reported: PaperScores, cache: ReportCache) -> list[Block]:
+    panels = []
+    for direction, cells in study.leading_cells.items():
+        theirs = reported.get(direction, {})
+        bars = {name: figures.Bar(cell.bleu, cell.mean("bleu_ci"), theirs.get(name)) for name, cell in cells.items()}
+        panels.append((str(direction), bars))
+    caption = f"BLEU on the {study.splits[0]} set. Lines are 95% confidence intervals."
+    caption += " Diamonds are the paper's scores." if reported else ""
+    blocks: list[Block] = [Heading("All recipes"), Figure(caption, *cache.figure(figures.bleu_bars, panels))]
+    for split in study.splits:
+        leads = split == study.splits[0]
+        tables = [
+            _overview_table(study, direction, split, reported.get(direction, {}) if leads else {})
+            for direction in study.directions
+            if study.cells(direction, split)
+        ]
+        blocks += tables if leads else [Group(tables, f"Scores on the {split} set")]
+    return blocks
+
+
+def _overview_table(study: Study, direction: Direction, split: str, theirs: dict[str, float]) -> Table:
+    cells, baseline = study.cells(direction, split), study.baseline(direction, split)
+    best = highest(cells) if len(cells) > 1 else None
+    rows = [
+        {
+            "Recipe": Text(recipe, look(recipe).description, "name"),
+            "BLEU": _mean(cell, "bleu", "strong" if cell is best else ""),
+            "Paper": _reported(theirs, recipe),
+            "95% CI": _interval(cell),
+            "BLEU gain": _gain(cell, baseline, "bleu"),
+            "chrF": _mean(cell, "chrf"),
+            "chrF gain": _gain(cell, baseline, "chrf"),
+            "BERTScore": _mean(cell, "bertscore"),
+            "Length": NOTHING if (ratio := cell.mean("length_ratio")) is None else Text(f"{ratio:.2f}"),
+            "Seeds": Text(str(len(cell.results))),
+        }
+        for recipe, cell in cells.items()
+    ]
+    columns = [column for column in rows[0] if any(row[column] is not NOTHING for row in rows)]
+    return Table(f"{direction}, {split}", columns, [[row[column] for column in columns] for row in rows])
+
+
+def paper_tables(study: Study, reported: PaperScores) -> list[Block]:
+    ran = {recipe for cells in study.leading_cells.values() for recipe in cells}
+    columns = [Text("Recipe")]
+    for direction in study.leading_cells:
+        columns += [Text(str(direction)), *([Text("Paper")] if direction in reported else [])]
+    tables = []
+    for number, table in enumerate(paper.TABLES, start=1):
+        if ran.isdisjoint(table.recipes):
+            continue
+        rows = []
+        for recipe in sorted(table.for_comparison + table.recipes, key=recipe_rank):
+            row = [Text(recipe, style="name")]
+            for direction, cells in study.leading_cells.items():
+                row.append(_marked_bleu(cells.get(recipe), study.baseline(direction)))
+                row += [_reported(reported[direction], recipe)] if direction in reported else []
+            rows.append(row)
+        tables.append(Table(f"Table {number}. {table.title}", columns, rows))
+    if not tables:
+        return []
+    key = f"BLEU on the {study.splits[0]} set. ▲ and ▼ mark a significant gain and loss against the baseline."
+    return [Heading("The paper's tables"), Paragraph(key), Group(tables)]
+
+
+def bertscore_figures(study: Study, cache: ReportCache) -> list[Block]:
+    panels, correlations = [], []
+    for direction, cells in study.leading_cells.items():
+        points = {}
+        for recipe, cell in cells.items():
+            if (bertscore := cell.mean("bertscore")) is not None:
+                points[recipe] = (cell.bleu, bertscore)
+        if points:
+            title = f"Figure {len(panels) + 1}. {direction}"
+            panels.append((title, {recipe: [point] for recipe, point in points.items()}))
+            correlations += [f"{value:.2f} for {direction}" for value in _pearson(list(points.values()))]
+    if not panels:
+        return []
+    caption = "Each point is a recipe."
+    caption += f" Pearson's r is {' and '.join(correlations)}." if correlations else ""
+    return [Heading("BERTScore against BLEU"), Figure(caption, *cache.figure(figures.bertscore_against_bleu, panels))]
+
+
+def _pearson(points: list[figures.Point]) -> list[float]:
+    """The correlation, or nothing where it means nothing: two points always lie on a line."""
+    try:
+        return [correlation([x for x, _ in points], [y for _, y in points])] if len(points) > 2 else []
+    except StatisticsError:
+        return []
+
+
+def _mean(cell: Cell, name: str, style: str = "") -> Text:
+    mean, spread = cell.mean(name), cell.spread(name)
+    return NOTHING if mean is None else Text(f"{mean:.2f}", "" if spread is None else f"sd {spread:.2f}", style)
+
+
+def _interval(cell: Cell) -> Text:
+    interval = cell.mean("bleu_ci")
+    return NOTHING if interval is None else Text(f"±{interval:.2f}", style="muted")
+
+
+def _reported(theirs: dict[str, float], recipe: str) -> Text:
+    return Text(f"{theirs[recipe]:.2f}", style="muted") if recipe in theirs else NOTHING
+
+
+def _gain(cell: Cell, baseline: Cell | None, name: str) -> Text:
+    if baseline is None:
+        return NOTHING
+    if cell is baseline:
+        return Text("baseline", style="muted")
+    p_value = cell.p_value(name)
+    gain = f"{_difference(cell, baseline, name):+.2f}".replace("-", "−")
+    return Text(gain, "" if p_value is None else _p_text(p_value), _verdict(cell, baseline, name))
+
+
+def _marked_bleu(cell: Cell | None, baseline: Cell | None) -> Text:
+    if cell is None:
+        return Text("not run", style="muted")
+    verdict = _verdict(cell, baseline, "bleu") if baseline else ""
+    text = _mean(cell, "bleu", verdict)
+    text.text = {"gain": "▲ ", "loss": "▼ ", "": ""}[verdict] + text.text
+    return text
+
+
+def _verdict(cell: Cell, baseline: Cell, name: str) -> str:
+    """`gain` or `loss` if every seed differs significantly from the baseline, and in the same direction."""
+    p_value = cell.p_value(name)
+    if p_value is None or p_value >= SIGNIFICANCE:
+        return ""
+    ahead = {getattr(run, name) > getattr(baseline.run_with_seed(run.seed), name) for run in cell.results}
+    if ahead != {_difference(cell, baseline, name) > 0}:
+        return ""
+    return "gain" if ahead == {True} else "loss"
+
+
+def _difference(cell: Cell, baseline: Cell, name: str) -> float:
+    return (cell.mean(name) or 0) - (baseline.mean(name) or 0)
+
+
+def _p_text(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
