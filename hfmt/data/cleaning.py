@@ -50,6 +50,14 @@ class Report:
     def describe_drops(self) -> str:
         return ", ".join(f"{rows:,} {reason}" for reason, rows in self.dropped.items())
 
+    def explain_drops(self) -> str:
+        """The end of a message which says that nothing is left."""
+        reasons = (
+            f"{rows:,} {reason}" + "".join(f", such as {shown!r}" for shown in self.examples[reason][:1])
+            for reason, rows in self.dropped.items()
+        )
+        return f" (left out: {'; '.join(reasons)})" if self.dropped else ""
+
 
 class HeldOut:
     """The dev and test lines, of every language, that no training data may hold."""

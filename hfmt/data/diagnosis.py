@@ -1,0 +1,104 @@
+"""Signs, in a sample of each corpus, that it is not what the user takes it for."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+
+from datasets import Dataset
+
+from hfmt.data.arrays import spread_rows
+from hfmt.data.moses import looks_tokenized
+from hfmt.data.readers.languages import locale_of
+from hfmt.data.schema import column, select, text_columns
+
+SAMPLE_ROWS = 500
+# How much better the sides must fit each other's language, in cosine similarity.
+SWAP_MARGIN = 0.08
+
+Profile = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str
+    sides: dict[str, list[str]]  # by language
+    profiles: dict[str, Profile]
+
+
+def take_sample(name: str, dataset: Dataset, languages: Sequence[str]) -> Sample:
+    rows = select(dataset, spread_rows(len(dataset), SAMPLE_ROWS))
+    sides = {lang: column(rows, side).to_pylist() for lang, side in zip(languages, text_columns(dataset), strict=True)}
+    return Sample(name, sides, {lang: _profile(lines) for lang, lines in sides.items()})
+
+
+def diagnose(samples: Sequence[Sample]) -> list[str]:
+    return [warning for sample in samples for warning in _warnings(sample, samples)]
+
+
+def _warnings(sample: Sample, samples: Sequence[Sample]) -> Iterable[str]:
+    if tokenized := [lang for lang, lines in sample.sides.items() if looks_tokenized(lines)]:
+        yield (
+            f"{sample.name}: the {' and '.join(tokenized)} text looks Moses-tokenised (it &apos;s , like this), "
+            "and a model would write that way too. To undo it, put `detokenize = true` at the top of the data file."
+        )
+    for lang, lines in sample.sides.items():
+        if 2 * sum(any(map(str.isalpha, line)) for line in lines) < len(lines):
+            yield f"{sample.name}: most of the {lang} text has no letters. Check that the right column is read."
+    if len(sample.sides) == 2:
+        first, second = sample.sides
+        equal = sum(a.casefold() == b.casefold() for a, b in zip(*sample.sides.values(), strict=True))
+        if 2 * equal > len(sample.sides[first]):
+            share = equal / len(sample.sides[first])
+            yield f"{sample.name}: the two sides are equal in {share:.0%} of pairs. Check that they are translated."
+        elif _seems_swapped(sample, [other for other in samples if other is not sample]):
+            yield (
+                f"{sample.name}: the sides seem swapped, with {second} text as {first} and {first} text as {second}. "
+                "Check the names of the files, or the order of the columns."
+            )
+
+
+def _seems_swapped(sample: Sample, others: Sequence[Sample]) -> bool:
+    """Compare with text known to be in each language; only where there is none, with the other pairs."""
+    first, second = sample.profiles
+    known = {lang: _known_text(lang, others) for lang in sample.profiles}
+    if not any(known.values()):
+        known = {lang: [other.profiles[lang] for other in others if lang in other.profiles] for lang in known}
+    margins = [
+        _similarity(sample.profiles[other], reference) - _similarity(sample.profiles[lang], reference)
+        for lang, other in ((first, second), (second, first))
+        for reference in known[lang]
+    ]
+    return sum(margins) > SWAP_MARGIN * len(margins)
+
+
+def _known_text(lang: str, others: Sequence[Sample]) -> list[Profile]:
+    monolingual = [other.profiles[lang] for other in others if list(other.profiles) == [lang]]
+    return monolingual or _locale_text(lang)
+
+
+@cache
+def _locale_text(lang: str) -> list[Profile]:
+    """The CLDR's words for units, scripts and currencies show how several hundred languages spell."""
+    locale = locale_of(lang) if find_spec("babel") else None
+    if locale is None:
+        return []
+    units = (name for forms in locale.unit_display_names.values() for name in forms.values())
+    zones = (name for zone in locale.meta_zones.values() for name in zone.get("long", {}).values())
+    words = set(" ".join([*units, *zones, *locale.scripts.values(), *locale.currencies.values()]).split())
+    return [_profile(words)] if len(words) >= SAMPLE_ROWS else []
+
+
+def _profile(lines: Iterable[str]) -> Profile:
+    """A unit vector of letter pairs. The square root keeps a few frequent words from deciding."""
+    text = "".join(letter if letter.isalpha() else " " for letter in " ".join(line[:200] for line in lines).lower())
+    counts = Counter(map(str.__add__, text, text[1:]))
+    del counts["  "]
+    total = counts.total()
+    return {letters: math.sqrt(count / total) for letters, count in counts.items()}
+
+
+def _similarity(a: Profile, b: Profile) -> float:
+    return sum(weight * b.get(letters, 0.0) for letters, weight in a.items())

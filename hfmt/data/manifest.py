@@ -1,0 +1,100 @@
+"""The keys of a TOML data file, and their validation."""
+
+import difflib
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from hfmt.data.schema import check_language
+from hfmt.data.text import iter_blocks
+from hfmt.errors import HfmtError
+
+
+class Entry(BaseModel):
+    """One source of text."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    path: str = Field(min_length=1)
+    columns: Annotated[list[int | str], BeforeValidator(lambda value: _as_list(value))] | None = None
+    config: str | None = None
+    split: str | None = None
+    revision: str | None = None
+    detokenize: bool | None = None
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _as_entries(value: Any) -> list[Any]:
+    return [{"path": item} if isinstance(item, str) else item for item in _as_list(value)]
+
+
+Entries = Annotated[list[Entry], BeforeValidator(_as_entries), Field(min_length=1)]
+
+
+class Manifest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    pair: tuple[str, str]
+    train: Entries
+    dev: Entries | None = None
+    test: Entries | None = None
+    related: dict[str, Entries] = {}
+    mono: dict[str, Entries] = {}
+    detokenize: bool = False
+    settings: dict[str, Any] = {}
+
+    @model_validator(mode="after")
+    def _check_languages(self) -> Self:
+        known = [check_language(lang) for lang in (*self.pair, *self.related)]
+        if len({lang.casefold() for lang in known}) < len(known):
+            raise HfmtError(f"pair and [related] must name each language once, but they name {', '.join(known)}.")
+        for lang in self.mono:
+            if lang not in known:
+                raise HfmtError(f"[mono] has text in {lang!r}, which is none of the languages {', '.join(known)}.")
+        return self
+
+
+def read_manifest(path: Path) -> Manifest:
+    try:
+        table = tomllib.loads("".join(iter_blocks(path)))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise HfmtError(
+            f"{path} is not valid TOML: {error}. Text goes in straight quotes, and paths take / rather than \\."
+        ) from error
+    try:
+        _refuse_misplaced_keys(table)
+        return Manifest.model_validate(table)
+    except ValidationError as error:
+        raise HfmtError(f"{path}: {' '.join(dict.fromkeys(map(_describe, error.errors())))}") from error
+    except HfmtError as error:
+        raise HfmtError(f"{path}: {error}") from error
+
+
+def _refuse_misplaced_keys(table: dict[str, Any]) -> None:
+    """TOML gives a key that is added at the end of the file to the last table."""
+    for section in ("related", "mono", "settings"):
+        for key in ("pair", "train", "dev", "test", "detokenize"):
+            if isinstance(table.get(section), dict) and not isinstance(table[section].get(key, {}), dict):
+                raise HfmtError(f"{key} stands under [{section}]. Move it to the top, above every [table].")
+
+
+def _describe(error: ErrorDetails) -> str:
+    place = error["loc"]
+    key = ".".join(part for part in place if isinstance(part, str))
+    if error["type"] == "extra_forbidden":
+        keys = list((Manifest if len(place) == 1 else Entry).model_fields)
+        nearest = difflib.get_close_matches(str(place[-1]).lower(), keys, n=1)
+        return f"Unknown key {key!r}. " + (f"Did you mean {nearest[0]!r}?" if nearest else f"Use: {', '.join(keys)}.")
+    if key == "pair":
+        return 'pair must be the low-resource language and its partner, as in pair = ["az", "en"].'
+    if error["type"] == "missing":
+        return f"The key {key!r} is missing."
+    if error["type"] == "model_type":
+        return f'{key} must be a path in quotes, a table such as {{ path = "..." }}, or a list of these.'
+    return f"{key}: {error['msg']}."

@@ -1,0 +1,131 @@
+"""Tables whose columns have names: JSON Lines, Parquet, Arrow and Datasets."""
+
+import json
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from datasets import Dataset
+
+from hfmt.data.arrays import CHUNK_ROWS, take
+from hfmt.data.readers.columns import choose_columns
+from hfmt.data.readers.request import Batch, Request, batches_of_rows
+from hfmt.data.schema import stored_rows
+from hfmt.data.text import iter_blocks, open_bytes
+from hfmt.errors import HfmtError
+
+SAMPLE_RECORDS = 1000
+
+# Numbers stay as they were typed.
+_JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
+
+
+def read_json(path: Path, request: Request) -> Iterator[Batch]:
+    """One object to a line, or one array of objects."""
+    records = _json_records(path)
+    head = list(islice(records, SAMPLE_RECORDS))
+    if not head:
+        return
+    names = list(dict.fromkeys(name for _, record in head for name in record))
+    chosen = [names[position] for position in choose_columns(names, request)]
+    rows = ([_json_text(record, name, path, place) for name in chosen] for place, record in chain(head, records))
+    try:
+        yield from batches_of_rows(rows)
+    except UnicodeEncodeError as error:
+        raise HfmtError(f"{path} holds half of an escaped character in {error.object[:80]!a}.") from error
+
+
+def read_parquet(path: Path, request: Request) -> Iterator[Batch]:
+    import pyarrow.parquet as pq
+
+    with open_bytes(path) as stream:
+        try:
+            file = pq.ParquetFile(stream)
+            names = _flatten(file.schema_arrow.empty_table()).column_names
+            chosen = [names[position] for position in choose_columns(names, request)]
+            for batch in file.iter_batches(CHUNK_ROWS, columns=chosen):
+                yield from _text_batches(_flatten(pa.table(batch)).select(chosen), request)
+        except (pa.ArrowException, OSError) as error:
+            raise HfmtError(f"{path} is cut short or is not a Parquet file ({error}).") from error
+
+
+def read_arrow(path: Path, request: Request) -> Iterator[Batch]:
+    with open_bytes(path) as stream:
+        try:
+            table = pa.ipc.open_stream(stream).read_all()
+        except (pa.ArrowException, OSError) as error:
+            raise HfmtError(f"{path} is cut short or is not an Arrow stream ({error}).") from error
+    yield from _text_batches(_chosen_columns(table, request), request)
+
+
+def read_dataset(dataset: Dataset, request: Request) -> Iterator[Batch]:
+    table = _chosen_columns(dataset.data.table, request)
+    if dataset._indices is not None:
+        table = pa.table([take(values, stored_rows(dataset)) for values in table.columns], names=table.column_names)
+    yield from _text_batches(table, request)
+
+
+def _chosen_columns(table: pa.Table, request: Request) -> pa.Table:
+    table = _flatten(table)
+    return table.select(choose_columns(table.column_names, request))
+
+
+def _flatten(table: pa.Table) -> pa.Table:
+    while any(pa.types.is_struct(kind) for kind in table.schema.types):
+        table = table.flatten()
+    return table
+
+
+def _text_batches(table: pa.Table, request: Request) -> Iterator[Batch]:
+    for field in table.schema:
+        if pa.types.is_nested(field.type):
+            raise HfmtError(f"The column {field.name!r} of {request.name} holds {field.type}, not text.")
+    for batch in table.to_batches(CHUNK_ROWS):
+        yield batch.columns
+
+
+def _json_records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    blocks = iter_blocks(path)
+    first = next(blocks, "")
+    values: Iterator[tuple[str, Any]]
+    if first.lstrip().startswith("["):
+        items = _parse("".join(chain([first], blocks)), path, 1)
+        values = ((f"item {number}", item) for number, item in enumerate(items, start=1))
+    else:
+        lines = enumerate((line for block in chain([first], blocks) for line in block.split("\n")[:-1]), start=1)
+        values = ((f"line {number}", _parse(line, path, number)) for number, line in lines if line.strip())
+    for place, value in values:
+        if not isinstance(value, dict):
+            raise HfmtError(f"{path}, {place} is not a JSON object with a key for each language.")
+        yield place, _flat_record(value)
+
+
+def _parse(text: str, path: Path, first_line: int) -> Any:
+    try:
+        return _JSON.decode(text)
+    except json.JSONDecodeError as error:
+        raise HfmtError(
+            f"{path}, line {first_line + error.lineno - 1} is not valid JSON ({error.msg}). "
+            "The file must hold one whole object on each line, or one array of objects."
+        ) from error
+    except RecursionError as error:
+        raise HfmtError(f"{path}, line {first_line} is nested too deeply.") from error
+
+
+def _flat_record(record: dict[str, Any]) -> dict[str, Any]:
+    nested = {
+        f"{key}.{inner}": value
+        for key, group in record.items()
+        if type(group) is dict
+        for inner, value in group.items()
+    }
+    return {key: value for key, value in record.items() if type(value) is not dict} | nested if nested else record
+
+
+def _json_text(record: dict[str, Any], name: str, path: Path, place: str) -> str:
+    value = record.get(name)
+    if value is None or isinstance(value, str):
+        return value or ""
+    raise HfmtError(f"{path}, {place}: {name!r} must be text, in quotes, but is a {type(value).__name__}.")

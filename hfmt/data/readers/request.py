@@ -1,0 +1,40 @@
+"""What a reader is asked for, and what it gives."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import TypeVar
+
+import pyarrow as pa
+
+from hfmt.data.cleaning import Report
+
+BATCH_ROWS = 2**15
+
+# Columns of equal length, in the order that `columns.choose_columns` gives.
+Batch = list[pa.Array]
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Request:
+    name: str  # of the file or dataset, for messages
+    languages: tuple[str, ...]  # two for pairs, one for monolingual text
+    report: Report  # counts the entries that the reader skips
+    columns: Sequence[str | int] | None = None
+    config: str | None = None
+    split: str | None = None
+    revision: str | None = None
+    usual_splits: tuple[str, ...] = ("train",)
+
+
+def in_batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, BATCH_ROWS)):
+        yield batch
+
+
+def batches_of_rows(rows: Iterable[Sequence[str]]) -> Iterator[Batch]:
+    for batch in in_batches(rows):
+        yield [pa.array(cells, pa.string()) for cells in zip(*batch, strict=True)]
