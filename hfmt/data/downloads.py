@@ -15,12 +15,12 @@ from huggingface_hub.utils import httpx
 from rich.console import Console
 from rich.progress import track
 
+from hfmt.data.readers.repositories import HUB_TIMEOUT_SECONDS
 from hfmt.errors import HfmtError
 from hfmt.files import atomic
 
 # Raise it when the same download would give other text, as after a change to detokenising or sampling.
 CACHE_FORMAT = 1
-TIMEOUT_SECONDS = 10
 
 T = TypeVar("T")
 
@@ -33,7 +33,7 @@ class HubDataset:
     def parquet_files(self, folder: str) -> list[str]:
         """Call this first: it asks once, where a download would retry for minutes without a network."""
         with self.reading():
-            info = huggingface_hub.HfApi().dataset_info(self.name, revision=self.revision, timeout=TIMEOUT_SECONDS)
+            info = huggingface_hub.dataset_info(self.name, revision=self.revision, timeout=HUB_TIMEOUT_SECONDS)
         names = (file.rfilename for file in info.siblings or [])
         return sorted(name for name in names if name.startswith(f"{folder}/") and name.endswith(".parquet"))
 
@@ -52,7 +52,7 @@ class HubDataset:
     def reading(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, httpx.HTTPError, pa.ArrowInvalid) as error:
+        except (OSError, httpx.HTTPError, pa.ArrowInvalid, RuntimeError) as error:  # the last from Xet downloads
             cause = str(error).strip().partition("\n")[0] or type(error).__name__
             raise HfmtError(
                 f"Cannot read {self.name} from the Hugging Face Hub: {cause}\n"

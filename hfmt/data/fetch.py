@@ -11,7 +11,8 @@ from typing import Any
 from datasets import Dataset
 
 from hfmt.data.demo import demo_corpora
-from hfmt.data.schema import Corpora, column, iter_column
+from hfmt.data.sampling import sample_documents
+from hfmt.data.schema import Corpora, column, iter_column, select
 from hfmt.data.ted import TED, is_ted, ted_corpora
 from hfmt.data.wikipedia import DUMP, WIKIPEDIA
 from hfmt.errors import HfmtError
@@ -73,8 +74,9 @@ def _texts(dataset: Dataset, name: str) -> Iterator[str]:
 
 
 def _documents(mono: Dataset, size: int | None) -> Iterator[str]:
-    documents = column(mono, "document").to_numpy()[:size]
-    for row, text in zip(range(len(documents)), _texts(mono, "text"), strict=False):
+    sample = select(mono, sample_documents(column(mono, "document").to_numpy(), size or len(mono)))
+    documents = column(sample, "document").to_numpy()
+    for row, text in enumerate(_texts(sample, "text")):
         if row and documents[row] != documents[row - 1]:
             yield ""
         yield text

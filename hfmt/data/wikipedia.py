@@ -33,7 +33,7 @@ DEFAULT_SENTENCES = 300_000
 TURN_SENTENCES = 300_000
 HAND_ROW_GROUPS = 256
 RUN_SENTENCES = 4
-SENTENCE_CHARACTERS = range(8, 1001)
+SENTENCE_CHARACTERS = range(8, 1000)
 # A line this long is no heading, so it needs no final stop. Some scripts have none.
 UNPUNCTUATED_PROSE_CHARACTERS = 200
 

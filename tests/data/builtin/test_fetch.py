@@ -1,14 +1,24 @@
 import tomllib
+from itertools import groupby
 
 import pytest
 
-from hfmt.data.demo import demo_corpora
+from hfmt.data.datafile import load_data
 from hfmt.data.fetch import fetch
 from hfmt.errors import HfmtError
 
 
 def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def contents(data):
+    pairs = [corpus[:] for corpus in (data.train, data.dev, data.test, *data.related.values())]
+    documents = {
+        lang: [[row["text"] for row in rows] for _, rows in groupby(mono.to_list(), lambda row: row["document"])]
+        for lang, mono in data.mono.items()
+    }
+    return data.pair, data.settings, pairs, documents
 
 
 def test_ted_is_saved_as_plain_files_with_credit(talks, tmp_path):
@@ -26,12 +36,15 @@ def test_ted_is_saved_as_plain_files_with_credit(talks, tmp_path):
     assert sorted(entry.name for entry in path.parent.iterdir()) == ["data.toml", "gl-en", "mono", "pt-br-en"]
 
 
-def test_the_demo_keeps_its_settings_and_takes_a_size(tmp_path):
-    text = fetch("demo", tmp_path, mono_size=7).read_text()
-    assert "generated" in text
-    assert tomllib.loads(text).get("settings", {}) == demo_corpora().settings
-    lines = (tmp_path / "mono/en.txt").read_text().splitlines()
-    assert list(filter(None, lines)) == demo_corpora().mono["en"]["text"][:7]
+@pytest.mark.parametrize(("spec", "size"), [("demo", None), ("demo", 50), ("ted:gl+pt-br", 50), ("ted:gl+tr", None)])
+def test_the_files_load_as_the_built_in_does(talks, tmp_path, spec, size):
+    builtin, saved = load_data(spec, mono_size=size), load_data(fetch(spec, tmp_path / "out", size))
+    assert contents(saved) == contents(builtin)
+    assert saved.warnings == []
+
+
+def test_the_saved_demo_says_that_it_is_generated(tmp_path):
+    assert "generated" in fetch("demo", tmp_path).read_text()
 
 
 def test_a_fetch_that_was_cut_short_runs_again(tmp_path):
