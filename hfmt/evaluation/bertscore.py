@@ -122,7 +122,7 @@ def _load(name: str, num_layers: int | None) -> BertScorer:
         with _quiet_transformers():
             try:
                 return _read(name, num_layers, local_files_only=True)
-            except OSError:
+            except (OSError, ValueError, TypeError):  # not in the cache, or only in part
                 if Path(name).exists():
                     raise
             # One request that is not retried: loading would keep trying for minutes.

@@ -30,7 +30,8 @@ def compare(systems: Sequence[Sequence[str]], references: Sequence[str], *, lang
         resampled = np.array([[metric(totals) for totals in system.tolist()] for system in resampled_totals])
         for index, (result, scores) in enumerate(zip(results, resampled, strict=True)):
             result[f"{name}_ci"] = float(estimate_ci(scores)[1])
-            result[f"{name}_p"] = _p_value(scores - resampled[0], result[name] - results[0][name]) if index else None
+            p_value = _p_value(scores - resampled[0], result[name] - results[0][name], len(references))
+            result[f"{name}_p"] = p_value if index else None
     return results
 
 
@@ -49,10 +50,10 @@ def _resampled_totals(statistics: list[np.ndarray]) -> np.ndarray:
     return np.concatenate(totals).astype(np.int64).reshape(RESAMPLES, len(statistics), -1).transpose(1, 0, 2)
 
 
-def _p_value(resampled_differences: np.ndarray, difference: float) -> float:
+def _p_value(resampled_differences: np.ndarray, difference: float, lines: int) -> float:
     # sacreBLEU's strict inequality would call a system significantly different from itself,
     # and would find certainty in a test set of one line, where every resample is the same.
-    if difference == 0 or np.ptp(resampled_differences) == 0:
+    if difference == 0 or lines == 1:
         return 1.0
     gaps = np.abs(resampled_differences)
     return _compute_p_value(gaps - gaps.mean(), abs(difference))

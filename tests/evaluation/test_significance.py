@@ -42,3 +42,7 @@ def test_one_line_proves_nothing():
 def test_every_system_must_have_a_line_for_each_reference(corpus):
     with pytest.raises(HfmtError, match="4 hypotheses but 5"):
         compare([corpus(5), corpus(4)], corpus(5), lang="en")
+
+
+def test_a_gap_that_no_resample_changes_is_significant(corpus):
+    assert compare([[""] * 20, corpus(20)], corpus(20), lang="en")[1]["bleu_p"] < 0.001

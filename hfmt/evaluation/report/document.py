@@ -1,7 +1,6 @@
 """The blocks that a report is made of. Both formats render the same blocks, and all escaping happens here."""
 
 import base64
-import html
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,8 +9,9 @@ from typing import Any, ClassVar
 
 import jinja2
 
-# An underscore inside a word is never emphasis, so recipe names stay readable.
-MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]|$~#]|(?<![^\W_])_|_(?![^\W_])")
+# An underscore inside a word and `<` before a space are never syntax, so `bt_mono` and `p < 0.05` stay readable.
+MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]|$~#&]|<(?! )|(?<![^\W_])_|_(?![^\W_])")
+ENTITIES = {"<": "&lt;", "&": "&amp;"}
 
 
 @dataclass
@@ -117,4 +117,4 @@ def render(page: Page, name: str) -> str:
 
 def escape_markdown(value: Any) -> str:
     one_line = " ".join(str(value).split())
-    return html.escape(MARKDOWN_SYNTAX.sub(r"\\\g<0>", one_line), quote=False)
+    return MARKDOWN_SYNTAX.sub(lambda match: ENTITIES.get(match[0], "\\" + match[0]), one_line)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 WIDTH = 11.0
 INK, MUTED, GRID = "#1c2430", "#5d6877", "#e6e9ee"
-LEGEND_WIDTH, LEGEND_ROW = 1.75, 0.215
+LEGEND_WIDTH, LEGEND_ROW = 2.05, 0.215
 LONGEST_LABEL = 22
 STYLE = {
     # Text stays text: the browser finds a font for any script, and `$` is not mathematics.

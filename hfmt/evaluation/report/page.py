@@ -88,12 +88,12 @@ def _settings(study: Study) -> list[str]:
 
 
 def _index(studies: list[Study], sections: list[Section]) -> Section:
-    rows = []
+    rows: list[list[str | Text]] = []
     for study, section in zip(studies, sections, strict=True):
         name = Text(section.title, ", ".join(_settings(study)), link=section.anchor)
         for place, (direction, cells) in enumerate(study.leading_cells.items()):
             best = score_blocks.highest(cells)
-            scores = [Text(best.recipe, style="name"), f"{best.bleu:.2f}", str(len(cells))]
+            scores: list[str | Text] = [Text(best.recipe, style="name"), f"{best.bleu:.2f}", str(len(cells))]
             rows.append([name if place == 0 else "", f"{direction}, {study.splits[0]}", *scores])
     note = "Runs that differ in data, preset, settings or amount of monolingual text are separate studies."
     table = Table("", ["Study", "Direction", "Highest", "BLEU", "Recipes"], rows, numbers_from=3)

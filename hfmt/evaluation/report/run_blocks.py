@@ -58,12 +58,12 @@ def curves(trained: list[Model], cache: ReportCache) -> list[Block]:
     panels: dict[str, dict[str, list[figures.Point]]] = defaultdict(dict)
     for model in trained:
         for loss, name in {"train_loss": "training loss", "dev_loss": "dev loss"}.items():
-            values = [(point.step, getattr(point, loss)) for point in model.result.curve]
+            values = [(float(point.step), getattr(point, loss)) for point in model.result.curve]
             if points := [(step, value) for step, value in values if value is not None and math.isfinite(value)]:
                 panels[f"{model.served}, {name}"][model.result.recipe] = points
     if not panels:
         return []
-    caption = "The lowest seed of each recipe. Training losses are on different data; dev losses can be compared."
+    caption = "The lowest seed of each recipe. Each training loss is measured on that recipe's own data."
     return [Heading("Learning curves"), Figure(caption, *cache.figure(figures.learning_curves, list(panels.items())))]
 
 
@@ -72,7 +72,8 @@ def data_mix(trained: list[Model]) -> list[Block]:
     if not trained:
         return []
     largest = max(_examples(model.result.mix) for model in trained)
-    rows, details = [], []
+    rows: list[list[str | Text]] = []
+    details = []
     for model in trained:
         result, total = model.result, _examples(model.result.mix)
         amounts = {kind: _examples([c for c in result.mix if _corpus_kind(c, result) == kind]) for kind in CORPUS_KINDS}
@@ -137,7 +138,7 @@ def duration(seconds: float) -> str:
 
 
 def samples(study: Study, translations: Translations) -> list[Block]:
-    tables = []
+    tables: list[tuple[int, Table]] = []
     for direction, cells in study.leading_cells.items():
         ranked = sorted(cells.values(), key=lambda cell: -cell.bleu)
         shown = [cell.first for cell in [*ranked[:SAMPLED_RECIPES], study.baseline(direction)] if cell]
@@ -149,16 +150,17 @@ def samples(study: Study, translations: Translations) -> list[Block]:
         }
         if not outputs or len(sources) != len(references):
             continue
-        for line in _sample_lines(references):
+        for place, line in enumerate(_sample_lines(references)):
             rows = [[Text("Reference", style="muted"), Text(references[line], style="sentence")]]
             for recipe, lines in outputs.items():
                 rows.append([Text(recipe, style="name"), Text(lines[line], style="sentence")])
             columns = [Text("Source"), Text(sources[line], style="sentence")]
-            tables.append(Table(f"{direction}, line {line + 1:,}", columns, rows, numbers_from=2))
+            tables.append((place, Table(f"{direction}, line {line + 1:,}", columns, rows, numbers_from=2)))
     if not tables:
         return []
     note = "The highest-scoring recipes and the baseline, on lines chosen by position and length, not by score."
-    return [Heading("Sample translations"), Paragraph(note), Group(tables)]
+    side_by_side = [table for _, table in sorted(tables, key=lambda entry: entry[0])]
+    return [Heading("Sample translations"), Paragraph(note), Group(side_by_side)]
 
 
 def _sample_lines(references: list[str]) -> list[int]:

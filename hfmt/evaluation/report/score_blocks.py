@@ -59,8 +59,8 @@ def _overview_table(study: Study, direction: Direction, split: str, theirs: dict
         {
             "Recipe": Text(recipe, look(recipe).description, "name"),
             "BLEU": _mean(cell, "bleu", "strong" if cell is best else ""),
-            "Paper": _reported(theirs, recipe),
             "95% CI": _interval(cell),
+            "Paper": _reported(theirs, recipe),
             "BLEU gain": _gain(cell, baseline, "bleu"),
             "chrF": _mean(cell, "chrf"),
             "chrF gain": _gain(cell, baseline, "chrf"),
@@ -93,12 +93,13 @@ def paper_tables(study: Study, reported: PaperScores) -> list[Block]:
         tables.append(Table(f"Table {number}. {table.title}", columns, rows))
     if not tables:
         return []
-    key = f"BLEU on the {study.splits[0]} set. ▲ and ▼ mark a significant gain and loss against the baseline."
+    key = f"BLEU on the {study.splits[0]} set. ▲ and ▼ mark a significant gain and loss against our baseline recipe."
     return [Heading("The paper's tables"), Paragraph(key), Group(tables)]
 
 
 def bertscore_figures(study: Study, cache: ReportCache) -> list[Block]:
-    panels, correlations = [], []
+    panels: figures.PointPanels = []
+    correlations = []
     for direction, cells in study.leading_cells.items():
         points = {}
         for recipe, cell in cells.items():
