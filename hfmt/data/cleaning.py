@@ -20,8 +20,8 @@ TOO_LONG = "too long"
 GARBLED = "garbled"
 HELD_OUT = "in dev or test"
 
-# Control codes, and the mark that a failed decoding leaves.
-_GARBLED_TEXT = r"[\x00-\x08\x0e-\x1b\x7f-\x9f\x{fffd}]"
+# ASCII control codes, and the mark that a failed decoding leaves.
+_GARBLED_TEXT = r"[\x00-\x08\x0e-\x1b\x7f\x{fffd}]"
 
 
 @dataclass

@@ -16,7 +16,7 @@ from hfmt.data.schema import column, select, text_columns
 
 SAMPLE_ROWS = 500
 # How much better the sides must fit each other's language, in cosine similarity.
-SWAP_MARGIN = 0.08
+SWAP_MARGIN = 0.03
 
 Profile = dict[str, float]
 
@@ -35,27 +35,32 @@ def take_sample(name: str, dataset: Dataset, languages: Sequence[str]) -> Sample
 
 
 def diagnose(samples: Sequence[Sample]) -> list[str]:
-    return [warning for sample in samples for warning in _warnings(sample, samples)]
+    """One warning for each fault, naming all the corpora that have it."""
+    corpora_with: dict[str, list[str]] = {}
+    for sample in samples:
+        for fault in _faults(sample, samples):
+            corpora_with.setdefault(fault, []).append(sample.name)
+    return [f"{', '.join(names)}: {fault}" for fault, names in corpora_with.items()]
 
 
-def _warnings(sample: Sample, samples: Sequence[Sample]) -> Iterable[str]:
+def _faults(sample: Sample, samples: Sequence[Sample]) -> Iterable[str]:
     if tokenized := [lang for lang, lines in sample.sides.items() if looks_tokenized(lines)]:
         yield (
-            f"{sample.name}: the {' and '.join(tokenized)} text looks Moses-tokenised (it &apos;s , like this), "
+            f"the {' and '.join(tokenized)} text looks Moses-tokenised (it &apos;s , like this), "
             "and a model would write that way too. To undo it, put `detokenize = true` at the top of the data file."
         )
     for lang, lines in sample.sides.items():
         if 2 * sum(any(map(str.isalpha, line)) for line in lines) < len(lines):
-            yield f"{sample.name}: most of the {lang} text has no letters. Check that the right column is read."
+            yield f"most of the {lang} text has no letters. Check that the right column is read."
     if len(sample.sides) == 2:
         first, second = sample.sides
         equal = sum(a.casefold() == b.casefold() for a, b in zip(*sample.sides.values(), strict=True))
         if 2 * equal > len(sample.sides[first]):
             share = equal / len(sample.sides[first])
-            yield f"{sample.name}: the two sides are equal in {share:.0%} of pairs. Check that they are translated."
+            yield f"the two sides are equal in {share:.0%} of pairs. Check that they are translated."
         elif _seems_swapped(sample, [other for other in samples if other is not sample]):
             yield (
-                f"{sample.name}: the sides seem swapped, with {second} text as {first} and {first} text as {second}. "
+                f"the sides seem swapped, with {second} text as {first} and {first} text as {second}. "
                 "Check the names of the files, or the order of the columns."
             )
 

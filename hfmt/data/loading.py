@@ -2,17 +2,17 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 from datasets import Dataset
 
 from hfmt.data import moses
-from hfmt.data.arrays import as_strings, join_chunks, normalize_chunk, normalize_column, read_column
+from hfmt.data.arrays import join_chunks, normalize_chunk, normalize_column, read_column
 from hfmt.data.cleaning import Report, drop_blank
 from hfmt.data.readers import grids, localisation, prose, records, repositories
 from hfmt.data.readers.columns import orient
@@ -34,7 +34,7 @@ READERS: dict[str, Reader] = {
     ".po": localisation.read_po,
 }
 
-Source = str | os.PathLike[str] | Dataset | Mapping[str, Dataset]
+Source: TypeAlias = str | os.PathLike[str] | Dataset | Mapping[str, Dataset]
 Columns = str | Sequence[str | int] | None
 
 logger = logging.getLogger(__name__)
@@ -97,30 +97,30 @@ def read_corpus(
     """Pairs or sentences, by the number of languages, without blanks. Paths are relative to `folder`."""
     sources = list(source) if isinstance(source, list | tuple) else [source]
     names = [os.fspath(item) if isinstance(item, str | os.PathLike) else "The Dataset" for item in sources]
-    report, languages = request.report, request.languages
-    report.name = ", ".join(names) or "An empty list"
+    request.report.name = ", ".join(names) or "An empty list"
     parts = [
-        part
+        (part, replace(request, name=part_name))
         for item, name in zip(sources, names, strict=True)
-        for part in _parts(item, replace(request, name=name), folder)
+        for part, part_name in _parts(item, replace(request, name=name), folder)
     ]
-    if len(languages) == 2:
-        sides = [_read_pairs(part, replace(request, name=name)) for part, name in parts]
-        texts = [join_chunks(chunk for pair in sides for chunk in pair[side].chunks) for side in (0, 1)]
+
+    def joined(pieces: Iterable[pa.ChunkedArray], lang: str) -> pa.ChunkedArray:
+        text = join_chunks(chunk for piece in pieces for chunk in piece.chunks)
+        return _detokenize(text, lang) if detokenize else text
+
+    label = "-".join(request.languages)
+    if len(request.languages) == 2:
+        first, second = request.languages
+        pairs = [_read_pairs(*part) for part in parts]
+        sides = joined((pair[0] for pair in pairs), first), joined((pair[1] for pair in pairs), second)
+        dataset = pair_dataset(*sides, first, second, origin or label)
     else:
-        pieces = [_read_sentences(part, replace(request, name=name)) for part, name in parts]
-        texts = [join_chunks(chunk for sentences, _ in pieces for chunk in sentences.chunks)]
-    if detokenize:
-        texts = [_detokenize(text, lang) for text, lang in zip(texts, languages, strict=True)]
-    if len(languages) == 2:
-        dataset = pair_dataset(texts[0], texts[1], languages[0], languages[1], origin or "-".join(languages))
-    else:
-        documents = distinct_documents([numbers for _, numbers in pieces])
-        dataset = mono_dataset(texts[0], languages[0], origin or f"mono.{languages[0]}", documents)
-    dataset = drop_blank(dataset, report)
+        texts = [_read_sentences(*part) for part in parts]
+        documents = distinct_documents([numbers for _, numbers in texts])
+        dataset = mono_dataset(joined((text for text, _ in texts), label), label, origin or f"mono.{label}", documents)
+    dataset = drop_blank(dataset, request.report)
     if not len(dataset):
-        what = f"{'-'.join(languages)} {'pairs' if len(languages) == 2 else 'text'}"
-        raise HfmtError(f"{report.name} holds no {what}{report.explain_drops()}.")
+        raise HfmtError(f"{request.report.name} holds no {label} text{request.report.explain_drops()}.")
     return dataset
 
 
@@ -131,7 +131,7 @@ def distinct_documents(parts: Sequence[np.ndarray]) -> np.ndarray:
 
 
 # One file, the two files of a prefix, or a Dataset.
-Part = Path | tuple[Path, ...] | Dataset
+Part: TypeAlias = Path | tuple[Path, ...] | Dataset
 
 
 def _parts(source: Source, request: Request, folder: Path) -> list[tuple[Part, str]]:
@@ -193,9 +193,8 @@ def _read_pairs(part: Part, request: Request) -> list[pa.ChunkedArray]:
         batches = records.read_dataset(part, request)
     sides: list[list[pa.Array]] = [[], []]
     for batch in batches:
-        for pieces in zip(*(as_strings(values).chunks for values in batch), strict=True):
-            for side, text in zip(sides, orient(list(pieces), request), strict=True):
-                side.append(normalize_chunk(text))
+        for side, text in zip(sides, orient(batch, request), strict=True):
+            side.append(normalize_chunk(text))
     return [join_chunks(side) for side in sides]
 
 

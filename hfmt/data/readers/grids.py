@@ -3,7 +3,7 @@
 import csv
 import datetime
 import io
-import os
+import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -34,12 +34,14 @@ OTHER_SHEET = "on a sheet without the columns"
 
 _CSV_DELIMITERS = ",;\t|"
 _BOILERPLATE_CHARACTERS = 12
+_ALL_CELLS_QUOTED = re.compile(r'"(?:[^"\t]|"")*"(?:\t"(?:[^"\t]|"")*")+')
+_QUOTED_ROWS = 3
 
 Rows = list[list[str]]
 
 
 def read_separated(path: Path, request: Request) -> Iterator[Batch]:
-    """Cells split at tabs or at `|||`. There is no quoting: a quote is text."""
+    """Cells split at tabs or at `|||`. A quote is text, unless an export has quoted every single cell."""
     head = list(islice(filter(str.strip, iter_lines(path)), SAMPLE_ROWS))
     lines_with = {separator: sum(separator in line for line in head) for separator in ("\t", "|||")}
     separator = max(lines_with, key=lines_with.__getitem__)
@@ -50,7 +52,10 @@ def read_separated(path: Path, request: Request) -> Iterator[Batch]:
             f"{path} does not hold pairs split by a tab or by |||. If it is a CSV file, end its name in .csv. "
             f"For two files of aligned lines, NAME.{first} and NAME.{second}, give NAME alone."
         )
-    chunks = (pc.split_pattern(lines, separator) for lines in iter_line_chunks(path))
+    if len(head) >= _QUOTED_ROWS and all(_ALL_CELLS_QUOTED.fullmatch(line) for line in head):
+        chunks = _as_chunks(_csv_rows(path, "\t"))
+    else:
+        chunks = (pc.split_pattern(lines, separator) for lines in iter_line_chunks(path))
     yield from _read_grid(chunks, request, expect_header=False)
 
 
@@ -130,7 +135,7 @@ def _columns_without_header(head: Rows, request: Request, expect_header: bool) -
 def _is_prose(cells: list[str]) -> bool:
     """Not ids or scores, which have no letters, nor labels or credits, which all begin alike."""
     has_letters = 2 * sum(any(map(str.isalpha, cell)) for cell in cells) > len(cells)
-    alike = len(set(cells)) == 1 or len(os.path.commonprefix(cells)) >= _BOILERPLATE_CHARACTERS
+    alike = len({cell[:_BOILERPLATE_CHARACTERS] for cell in cells}) == 1
     return has_letters and not (alike and len(cells) > 1)
 
 
@@ -155,7 +160,7 @@ def _without_overfull(rows: pa.ListArray, width: int, request: Request) -> pa.Li
 
 def _cells(rows: pa.ListArray, position: int) -> pa.Array:
     offsets = rows.offsets.to_numpy()
-    return rows.values.take(pa.array(offsets[:-1] + position, mask=np.diff(offsets) <= position))
+    return rows.values.take(pa.array(offsets[:-1] + position, mask=np.diff(offsets) <= position)).fill_null("")
 
 
 def _as_chunks(rows: Iterable[list[str]]) -> Iterator[pa.ListArray]:
@@ -196,7 +201,7 @@ def _sheets(path: Path, only: str | None) -> dict[str, Rows]:
             raise HfmtError(f"{path} has no sheet {only!r}. Its sheets are: {', '.join(book.sheet_names)}.")
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         cells = {
-            title: book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+            title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
             for title in (visible if only is None else [only])
         }
     except (CalamineError, zipfile.BadZipFile) as error:

@@ -9,6 +9,7 @@ from typing import Any
 from hfmt.data.text import normalize
 
 _MAX_HEADING_WORDS = 4
+_HEADING_WORDS = {"text", "sentence", "segment", "source", "target", "original", "translation"}
 _CODE = re.compile(r"([a-z]{2,3})(?:-(?:[a-z]{2}|[a-z]{4}|\d{3}))*(?:-x-.+)?")
 
 
@@ -63,7 +64,9 @@ def _fit(name: str, lang: str) -> int:
     code = _base_code(lang)
     if _base_code(name) == code or name in _names(code):
         return 2
-    return int(any(_base_code(word) == code or word in _names(code) for word in words))
+    # A code is often a word too (is, no, en), so in a phrase it counts only beside what headings say.
+    is_heading = " " not in name or "(" in name or len(set(words) - _HEADING_WORDS) == 1
+    return int(any(word in _names(code) or (is_heading and _base_code(word) == code) for word in words))
 
 
 def _base_code(label: str) -> str:

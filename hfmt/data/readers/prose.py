@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hfmt.data.arrays import as_mask, as_strings, join_chunks, normalize_column, read_column, spread_rows, take
+from hfmt.data.arrays import as_mask, join_chunks, normalize_column, read_column, spread_rows, take
 from hfmt.data.readers.request import Batch, Request
 
 # A longer run between blank lines is a list of sentences with a stray gap, not a document.
@@ -41,9 +41,9 @@ def read_prose(path: Path, request: Request) -> Sentences:
 def prose_from_cells(batches: Iterable[Batch], request: Request) -> Sentences:
     """Each cell is a document, unless a second column says which rows are sentences of one."""
     batches = list(batches)
-    cells = join_chunks(piece for batch in batches for piece in as_strings(batch[0]).chunks)
+    cells = join_chunks(batch[0] for batch in batches)
     if batches and all(len(batch) == 2 for batch in batches):
-        labels = join_chunks(piece for batch in batches for piece in as_strings(batch[1]).chunks)
+        labels = join_chunks(batch[1] for batch in batches)
         changes = pc.not_equal(labels[1:], labels[:-1]).to_numpy()
         return normalize_column(cells), np.cumsum(np.concatenate([[False], changes]))[: len(cells)]
     nested = pc.split_pattern(cells, "\n")

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 from datasets import Dataset
 
-from hfmt.data.arrays import CHUNK_ROWS, take
+from hfmt.data.arrays import CHUNK_ROWS, as_strings, take
 from hfmt.data.readers.columns import choose_columns
 from hfmt.data.readers.request import Batch, Request, batches_of_rows
 from hfmt.data.schema import stored_rows
@@ -79,11 +79,13 @@ def _flatten(table: pa.Table) -> pa.Table:
 
 
 def _text_batches(table: pa.Table, request: Request) -> Iterator[Batch]:
-    for field in table.schema:
-        if pa.types.is_nested(field.type):
-            raise HfmtError(f"The column {field.name!r} of {request.name} holds {field.type}, not text.")
-    for batch in table.to_batches(CHUNK_ROWS):
-        yield batch.columns
+    texts = []
+    for field, values in zip(table.schema, table.columns, strict=True):
+        try:
+            texts.append(as_strings(values))
+        except pa.ArrowException as error:
+            raise HfmtError(f"Column {field.name!r} of {request.name} holds {field.type}, not UTF-8 text.") from error
+    return (batch.columns for batch in pa.table(texts, names=table.column_names).to_batches())
 
 
 def _json_records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:

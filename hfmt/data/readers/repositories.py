@@ -42,7 +42,9 @@ def choose_split(splits: Mapping[str, Any], request: Request) -> Any:
 
 
 def folder_files(folder: Path, request: Request) -> list[Path]:
-    return sorted(folder.glob("**/wiki_[0-9][0-9]*")) or list(map(Path, _data_files(str(folder), None, request)))
+    return sorted(folder.glob("**/wiki_[0-9][0-9]*")) or list(
+        map(Path, _data_files(str(folder.resolve()), None, request))
+    )
 
 
 def hub_files(repository: str, request: Request) -> list[Path]:
@@ -72,5 +74,8 @@ def _data_files(location: str, commit: str | None, request: Request) -> list[str
     try:
         builder = datasets.load_dataset_builder(location, name=request.config, revision=commit)
     except (FileNotFoundError, ValueError, RuntimeError) as error:
-        raise HfmtError(f"{request.name} cannot be read as a dataset: {error}") from error
+        raise HfmtError(
+            f"{request.name} cannot be read as a dataset ({str(error).rstrip('.')}). "
+            "If it is a folder of your own, name the file or the prefix inside it."
+        ) from error
     return list(choose_split(builder.config.data_files, request))

@@ -11,7 +11,7 @@ from hfmt.data.cleaning import Report
 
 BATCH_ROWS = 2**15
 
-# Columns of equal length, in the order that `columns.choose_columns` gives.
+# String columns of equal length, in the order that `columns.choose_columns` gives.
 Batch = list[pa.Array]
 
 Item = TypeVar("Item")
