@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from hfmt.errors import HfmtError
 
@@ -24,6 +24,20 @@ def atomic(path: Path) -> Iterator[Path]:
         commit(temporary, path)
     finally:
         remove(temporary)
+
+
+@contextmanager
+def open_output(path: Path, source: Path | None) -> Iterator[BinaryIO]:
+    """Open a file that the user named for the output made from `source`, which it must not replace."""
+    if source and path.exists() and source.exists() and path.samefile(source):
+        raise HfmtError(f"{path} is the input. Write to another file.")
+    if path.exists() and not path.is_file():
+        # A pipe or a device, such as /dev/stdout, cannot be replaced.
+        with path.open("wb") as stream:
+            yield stream
+        return
+    with atomic(path.resolve()) as temporary, temporary.open("wb") as stream:
+        yield stream
 
 
 def commit(finished: Path, path: Path) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import xxhash
 from datasets import Dataset
 
 from hfmt.data.arrays import as_mask, as_strings, join_chunks
@@ -70,6 +71,7 @@ class HeldOut:
             for chunk in iter_column(dataset, name)
         )
         self._keys = pc.unique(keys.filter(pc.not_equal(keys, "")))
+        self.fingerprint = xxhash.xxh3_64_hexdigest("\n".join(self._keys.to_pylist()).encode())
 
     def matches(self, dataset: Dataset) -> np.ndarray:
         """For each row, whether either side equals a held-out line, ignoring case and spacing."""

@@ -15,6 +15,7 @@ from hfmt.data.loading import distinct_documents, make_request, read_corpus
 from hfmt.data.manifest import Entry, Manifest, read_manifest
 from hfmt.data.sampling import SPLIT_BUCKETS, sample_documents, split_rows
 from hfmt.data.schema import MONO_FEATURES, Corpora, column, concatenate, from_table, select
+from hfmt.data.ted import is_ted, ted_corpora
 from hfmt.data.text import without_compression
 from hfmt.errors import HfmtError
 
@@ -58,7 +59,7 @@ def load_data(
     """
     if mono_size is not None and mono_size < 1:
         raise HfmtError(f"The monolingual sample must have 1 sentence or more, not {mono_size}.")
-    builtin = str(spec).partition(":")[0] if str(spec) in ("demo", "ted") or str(spec).startswith("ted:") else None
+    builtin = "demo" if str(spec) == "demo" else "ted" if is_ted(str(spec)) else None
     described: Corpora | Manifest
     if builtin:
         described = _builtin(str(spec), mono_size, with_mono)
@@ -89,8 +90,6 @@ def _builtin(spec: str, mono_size: int | None, with_mono: bool) -> Corpora:
         from hfmt.data.demo import demo_corpora
 
         return demo_corpora()
-    from hfmt.data.ted import ted_corpora
-
     return ted_corpora(spec, mono_size, with_mono)
 
 

@@ -21,7 +21,7 @@ from xxhash import xxh3_64_intdigest
 
 from hfmt.data.downloads import HubDataset, cache_folder, cached_table, with_progress
 from hfmt.data.schema import check_language, mono_dataset
-from hfmt.data.text import normalize
+from hfmt.data.text import normalize, split_sentences
 from hfmt.errors import HfmtError
 
 WIKIPEDIA = HubDataset("wikimedia/wikipedia", "b04c8d1ceb2f5cd4588862100d08de323dccfbaa")
@@ -139,13 +139,11 @@ def _turn(ranked: pa.Table, start: int) -> pa.Table:
 
 def _runs(paragraph: str, code: str) -> list[list[str]]:
     """The paragraph's sentences in runs of neighbours; none if it is a heading, a list item or a table's remains."""
-    from sentencex import segment
-
     paragraph = normalize(paragraph)
     if "|" in paragraph or not (len(paragraph) >= UNPUNCTUATED_PROSE_CHARACTERS or _ends_in_a_stop(paragraph)):
         return []
     runs = []
-    for usable, group in groupby(map(str.strip, segment(code, paragraph)), _is_usable):
+    for usable, group in groupby(split_sentences(paragraph, code), _is_usable):
         sentences = list(group) if usable else []
         runs += [sentences[start : start + RUN_SENTENCES] for start in range(0, len(sentences), RUN_SENTENCES)]
     return runs

@@ -3,8 +3,7 @@
 import math
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.metadata import version
@@ -16,11 +15,11 @@ import huggingface_hub
 import torch
 from bert_score.utils import bert_cos_score_idf, model2layers, sent_encode
 from transformers import AutoConfig, AutoModel, AutoTokenizer
-from transformers.utils import logging as transformers_logging
 
 from hfmt.errors import HfmtError
 from hfmt.evaluation.languages import is_english
 from hfmt.evaluation.scoring import aligned_lists
+from hfmt.model.quiet import quiet_transformers
 
 ENGLISH_MODEL = "FacebookAI/roberta-large"
 MULTILINGUAL_MODEL = "google-bert/bert-base-multilingual-cased"
@@ -119,7 +118,7 @@ def default_model(lang: str) -> str:
 @lru_cache(maxsize=2)  # one for each direction of a run
 def _load(name: str, num_layers: int | None) -> BertScorer:
     try:
-        with _quiet_transformers():
+        with quiet_transformers():
             try:
                 return _read(name, num_layers, local_files_only=True)
             except (OSError, ValueError, TypeError):  # not in the cache, or only in part
@@ -158,17 +157,3 @@ def _read(name: str, num_layers: int | None, *, local_files_only: bool) -> BertS
         tokenizer.model_max_length = config.max_position_embeddings - 2  # RoBERTa reserves two positions
     model = AutoModel.from_pretrained(name, config=config, dtype=torch.float32, local_files_only=local_files_only)
     return BertScorer(name, num_layers, model.eval(), tokenizer)
-
-
-@contextmanager
-def _quiet_transformers() -> Iterator[None]:
-    """Hide the report of the weights that are left out on purpose."""
-    verbosity, had_bars = transformers_logging.get_verbosity(), transformers_logging.is_progress_bar_enabled()
-    transformers_logging.set_verbosity_error()
-    transformers_logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        transformers_logging.set_verbosity(verbosity)
-        if had_bars:
-            transformers_logging.enable_progress_bar()

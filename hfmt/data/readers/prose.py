@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from hfmt.data.arrays import as_mask, join_chunks, normalize_column, read_column, spread_rows, take
 from hfmt.data.readers.request import Batch, Request
+from hfmt.data.text import split_sentences
 
 # A longer run between blank lines is a list of sentences with a stray gap, not a document.
 MAX_BLOCK_LINES = 500
@@ -67,11 +68,5 @@ def _split_paragraphs(lines: pa.Array, shortest: int, lang: str) -> tuple[pa.Arr
     """The sentences of the lines, and how many each line gave. Lines under `shortest` characters stay whole."""
     if pc.max(pc.utf8_length(lines)).as_py() < shortest:
         return lines, np.ones(len(lines), np.int64)
-    from sentencex import segment
-
-    code = lang.replace("_", "-").partition("-")[0]
-    split = [
-        [line] if len(line) < shortest else [sentence.strip() for sentence in segment(code, line) if sentence.strip()]
-        for line in lines.to_pylist()
-    ]
+    split = [[line] if len(line) < shortest else split_sentences(line, lang) for line in lines.to_pylist()]
     return pa.array(split, pa.list_(pa.string())).flatten(), np.array(list(map(len, split)), np.int64)

@@ -1,0 +1,102 @@
+"""Building, saving and loading the plain transformers models that hold every hfmt model's weights."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+
+from hfmt.errors import HfmtError
+from hfmt.model.folder import WEIGHTS, ModelInfo
+from hfmt.model.quiet import quiet_transformers
+from hfmt.model.vocabulary import BOS, EOS, PAD, Vocabulary
+from hfmt.settings import Settings
+
+Model = Any  # MarianMTModel, BartForConditionalGeneration or MBartForConditionalGeneration
+CLASSES = {"marian": "MarianMTModel", "bart": "BartForConditionalGeneration", "mbart": "MBartForConditionalGeneration"}
+_TOKENS = {
+    "bos_token_id": BOS,
+    "pad_token_id": PAD,
+    "eos_token_id": EOS,
+    "decoder_start_token_id": EOS,
+    "forced_eos_token_id": EOS,
+}
+
+
+def build(vocabulary: Vocabulary, settings: Settings) -> Model:
+    """A randomly initialised model. Every id and option is set: the library's defaults suit other checkpoints."""
+    model_class = getattr(transformers, CLASSES[settings.architecture])
+    shape = {"layers": settings.layers, "attention_heads": settings.heads, "ffn_dim": settings.ffn}
+    config = model_class.config_class(
+        vocab_size=len(vocabulary),
+        d_model=settings.width,
+        max_position_embeddings=2 * settings.max_length,
+        dropout=settings.dropout,
+        activation_function="relu",
+        scale_embedding=True,
+        architectures=[model_class.__name__],
+        **{f"{stack}_{name}": value for stack in ("encoder", "decoder") for name, value in shape.items()},
+        **_TOKENS,
+    )
+    model = model_class(config)
+    # The stock normal(0, 0.02) barely learns at small widths.
+    for name, weight in model.named_parameters():
+        if weight.ndim == 2 and ".layers." in name:
+            shares_input = name.endswith(("q_proj.weight", "k_proj.weight", "v_proj.weight"))
+            torch.nn.init.xavier_uniform_(weight, gain=2**-0.5 if shares_input else 1.0)
+    torch.nn.init.normal_(model.model.shared.weight, std=settings.width**-0.5)
+    model.generation_config = generation_config(vocabulary, settings)
+    return model
+
+
+def generation_config(vocabulary: Vocabulary, settings: Settings) -> Any:
+    beams = {"early_stopping": True, "length_penalty": settings.length_penalty} if settings.beam > 1 else {}
+    return transformers.GenerationConfig(
+        num_beams=settings.beam,
+        max_length=2 * settings.max_length,
+        begin_suppress_tokens=[EOS],
+        suppress_tokens=vocabulary.never_generated,
+        use_cache=True,
+        **beams,
+        **_TOKENS,
+    )
+
+
+def save(model: Model, vocabulary: Vocabulary, info: ModelInfo, folder: Path) -> None:
+    """Write a folder that both hfmt and plain transformers load."""
+    model.config.save_pretrained(folder)
+    model.generation_config.save_pretrained(folder)
+    tensors = {name: weight.detach().cpu().contiguous() for name, weight in model.named_parameters()}
+    tensors["final_logits_bias"] = model.final_logits_bias.cpu()
+    save_file(tensors, folder / WEIGHTS, metadata={"format": "pt", "vocabulary": vocabulary.digest})
+    # safetensors writes mode 0600, which would hide the model from other users of a shared hub.
+    (folder / WEIGHTS).chmod((folder / "config.json").stat().st_mode)
+    vocabulary.save(folder)
+    info.save(folder)
+    for source, target in info.directions:
+        vocabulary.save_tokenizer(folder / f"{source}-{target}", source, target)
+    if info.directions:
+        vocabulary.save_tokenizer(folder, *info.directions[0])
+
+
+def load(folder: Path) -> tuple[Model, Vocabulary]:
+    vocabulary = Vocabulary.load(folder)
+    try:
+        with safe_open(folder / WEIGHTS, "pt") as weights:
+            trained_with = (weights.metadata() or {}).get("vocabulary")
+    except (OSError, SafetensorError) as error:
+        raise HfmtError(f"Cannot read {folder / WEIGHTS}: {error}") from error
+    # Weights that plain transformers saved again carry no mark.
+    if trained_with not in (None, vocabulary.digest):
+        raise HfmtError(f"The weights in {folder} were trained with another vocabulary than the one beside them.")
+    with quiet_transformers():
+        model = transformers.AutoModelForSeq2SeqLM.from_pretrained(
+            folder, use_safetensors=True, trust_remote_code=False
+        )
+    if model.config.model_type == "marian":
+        # Loading thaws the sinusoidal tables, and the library's own save would then drop what they learnt.
+        for stack in (model.model.encoder, model.model.decoder):
+            stack.embed_positions.requires_grad_(False)
+    return model.eval(), vocabulary

@@ -1,0 +1,213 @@
+"""One dictionary of pieces, with a sentencepiece BPE for each language or one for all."""
+
+import hashlib
+import io
+import json
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import sentencepiece
+from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
+
+from hfmt.errors import HfmtError
+from hfmt.files import check_format, read_json, write_json
+from hfmt.model import sequences
+from hfmt.model.sequences import Sequences
+
+FORMAT = 1
+FILE = "vocabulary.json"
+SPECIALS = ("<s>", "<pad>", "</s>", "<unk>", "<mask>", "<synthetic>")
+BOS, PAD, EOS, UNK, MASK, SYNTHETIC = range(len(SPECIALS))
+BYTES = tuple(f"<0x{byte:02X}>" for byte in range(256))
+WORD_START = "▁"
+_LINES_AT_ONCE = 500_000
+_MOST_WORDS = 1_000_000
+
+Text = pa.Array | pa.ChunkedArray
+
+
+class Vocabulary:
+    """`ranked` gives each language's learnt pieces, most frequent first. With no entry, a language has no BPE."""
+
+    def __init__(self, ranked: Mapping[str, Sequence[str]]) -> None:
+        self.ranked = {lang: list(pieces) for lang, pieces in sorted(ranked.items())}
+        self.languages = list(self.ranked)
+        self.controls = [*SPECIALS, *(f"<2{lang}>" for lang in self.languages)]
+        learnt = dict.fromkeys(piece for pieces in self.ranked.values() for piece in pieces)
+        self.pieces = list(dict.fromkeys([*self.controls, *BYTES, *learnt]))
+        # A multiple of 128 suits the GPU's matrix units and the beam search's two-level top-k.
+        self._used = len(self.pieces)
+        self.pieces += [f"<unused{index}>" for index in range(-self._used % 128)]
+        self.ids = {piece: index for index, piece in enumerate(self.pieces)}
+        self._tokenizers: dict[str, Tokenizer] = {}
+
+    @classmethod
+    def learn(cls, texts: Mapping[str, Sequence[Text]], size: int, *, joint: bool) -> Self:
+        """Learn at most `size` pieces for each language, or for all of them together."""
+        counts = {lang: _count_words(columns) for lang, columns in texts.items()}
+        if not joint:
+            return cls({lang: _learn_pieces(table, size) for lang, table in counts.items()})
+        # Weighted up, or a small language beside a large one would be spelt out letter by letter.
+        totals = {lang: max(1, pc.sum(table["count"]).as_py() or 0) for lang, table in counts.items()}
+        weighted = [
+            table.set_column(
+                1, "count", pc.multiply(table["count"], round((max(totals.values()) / totals[lang]) ** 0.6))
+            )
+            for lang, table in counts.items()
+        ]
+        return cls(dict.fromkeys(texts, _learn_pieces(_add_counts(weighted), size)))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        if not (folder / FILE).is_file():
+            raise HfmtError(f"{folder} has no {FILE}. Copy the model's folder whole.")
+        record = read_json(folder / FILE)
+        check_format(record, FORMAT, folder / FILE)
+        return cls(record["ranked"])
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / FILE, {"format": FORMAT, "ranked": self.ranked})
+
+    def __len__(self) -> int:
+        return len(self.pieces)
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps(self.ranked).encode()).hexdigest()[:16]
+
+    @cached_property
+    def never_generated(self) -> list[int]:
+        """Control ids, padding pieces, and the bytes that would break a line."""
+        controls = [index for index in range(len(self.controls)) if index != EOS]
+        return [*controls, *(self.ids[byte] for byte in BYTES[:32]), *range(self._used, len(self))]
+
+    @cached_property
+    def starts_word(self) -> np.ndarray:
+        return np.array([piece.startswith(WORD_START) for piece in self.pieces])
+
+    def tag(self, lang: str) -> int:
+        if lang not in self.ranked:
+            raise HfmtError(f"The vocabulary has no language {lang!r}. It has {', '.join(self.languages)}.")
+        return self.ids[f"<2{lang}>"]
+
+    def merges(self, lang: str) -> list[tuple[str, str]]:
+        """Every way to make a piece from two others, in the order in which BPE tries them."""
+        self.tag(lang)
+        known = set(self.ranked[lang]).difference(self.controls, BYTES)
+        return [
+            (piece[:cut], piece[cut:])
+            for piece in self.ranked[lang]
+            for cut in range(1, len(piece))
+            if piece in known and piece[:cut] in known and piece[cut:] in known
+        ]
+
+    def encode(self, text: Text, lang: str) -> Sequences:
+        """Ids without tag or end mark. BPE never crosses a space, so each distinct word is encoded once."""
+        tokenizer, encoded = self._plain_tokenizer(lang), [sequences.from_lists([])]
+        for start in range(0, len(text), _LINES_AT_ONCE):
+            lines = _words(text[start : start + _LINES_AT_ONCE])
+            words = lines.flatten().dictionary_encode()
+            distinct = tokenizer.encode_batch_fast(words.dictionary.to_pylist())
+            by_word = sequences.from_lists([encoding.ids for encoding in distinct]).take(words.indices)
+            encoded.append(sequences.join(by_word, lines.offsets.to_numpy()))
+        return pa.concat_arrays(encoded)
+
+    def decode(self, ids: Sequences) -> list[str]:
+        return self._plain_tokenizer(self.languages[0]).decode_batch(ids.to_pylist())
+
+    def save_tokenizer(self, folder: Path, source: str, target: str) -> None:
+        """Write what `AutoTokenizer` loads: the source's BPE, led by the target's tag."""
+        tokenizer = self._new_tokenizer(source)
+        tokenizer.add_special_tokens(self.controls)
+        tag = self.tag(target)
+        tokenizer.post_processor = processors.TemplateProcessing(
+            single=["tag", "$A", "end"],
+            special_tokens=[
+                {"id": name, "ids": [index], "tokens": [self.pieces[index]]}
+                for name, index in (("tag", tag), ("end", EOS))
+            ],
+        )
+        names = ("bos_token", "pad_token", "eos_token", "unk_token", "mask_token")
+        config: dict[str, Any] = dict(zip(names, SPECIALS, strict=False)) | {
+            "tokenizer_class": "PreTrainedTokenizerFast",
+            "additional_special_tokens": self.controls[len(names) :],
+            "split_special_tokens": True,
+            "clean_up_tokenization_spaces": False,
+            "model_input_names": ["input_ids", "attention_mask"],
+        }
+        write_json(folder / "tokenizer_config.json", config)
+        tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
+
+    def _plain_tokenizer(self, lang: str) -> Tokenizer:
+        if lang not in self._tokenizers:
+            self._tokenizers[lang] = self._new_tokenizer(lang)
+        return self._tokenizers[lang]
+
+    def _new_tokenizer(self, lang: str) -> Tokenizer:
+        """It knows no special tokens, so a literal `</s>` stays text."""
+        tokenizer = Tokenizer(models.BPE(self.ids, self.merges(lang), unk_token=SPECIALS[UNK], byte_fallback=True))
+        spaces, edges = Regex(r"\s+"), Regex(r"\A | \z")
+        tokenizer.normalizer = normalizers.Sequence(
+            [normalizers.NFC(), normalizers.Replace(spaces, " "), normalizers.Strip()]
+        )
+        tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(WORD_START, prepend_scheme="always")
+        tokenizer.decoder = decoders.Sequence(
+            [
+                decoders.Replace(WORD_START, " "),
+                decoders.ByteFallback(),
+                decoders.Fuse(),
+                decoders.Replace(spaces, " "),
+                decoders.Replace(edges, ""),
+            ]
+        )
+        return tokenizer
+
+
+def _words(text: Text) -> pa.ListArray:
+    whole = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+    return pc.utf8_split_whitespace(whole)
+
+
+def _count_words(columns: Sequence[Text]) -> pa.Table:
+    total = pa.table({"word": pa.array([], pa.string()), "count": pa.array([], pa.int64())})
+    for text in columns:
+        for start in range(0, len(text), _LINES_AT_ONCE):
+            counts = pc.value_counts(_words(text[start : start + _LINES_AT_ONCE]).flatten())
+            block = pa.table({"word": counts.field("values").cast(pa.string()), "count": counts.field("counts")})
+            total = _add_counts([total, block])
+    return total
+
+
+def _add_counts(tables: Sequence[pa.Table]) -> pa.Table:
+    summed = pa.concat_tables(tables).group_by("word").aggregate([("count", "sum")])
+    table = pa.table({"word": summed["word"], "count": summed["count_sum"]})
+    return table.sort_by([("count", "descending"), ("word", "ascending")])[:_MOST_WORDS]
+
+
+def _learn_pieces(counts: pa.Table, size: int) -> list[str]:
+    words = counts["word"].to_pylist()
+    # Every character gets a piece, so a large script needs room for merges beyond its characters.
+    size = max(size, len(set("".join(words))) * 5 // 4 + 2)
+    model = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=(
+            f"{word}\t{count}" for word, count in zip(words, counts["count"].to_pylist(), strict=True) if word
+        ),
+        input_format="tsv",
+        model_writer=model,
+        model_type="bpe",
+        vocab_size=size,
+        hard_vocab_limit=False,
+        character_coverage=1.0,
+        normalization_rule_name="identity",
+        bos_id=-1,
+        eos_id=-1,
+        minloglevel=2,
+    )
+    processor = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
+    return [processor.id_to_piece(index) for index in range(len(processor)) if not processor.is_unknown(index)]

@@ -1,0 +1,221 @@
+"""Typed settings, the two presets, and the rule that sizes `tuned` from the data."""
+
+import difflib
+import math
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError, model_validator
+
+from hfmt.errors import HfmtError
+
+# The `origin` of a synthetic row starts with one of these.
+BACK_TRANSLATED, SELF_TRAINED = "back-translated", "self-trained"
+
+Rate = Annotated[float, Field(ge=0, le=0.9)]
+Amount = Annotated[float, Field(ge=0)]
+Positive = Annotated[float, Field(gt=0)]
+Precision = Literal["auto", "float32", "bfloat16"]
+Engine = Literal["torch", "ctranslate2", "ctranslate2-int8"]
+
+
+class Settings(BaseModel):
+    """Every setting of one training. The defaults are the `paper` preset; docs/settings.md explains each."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    # What a training takes over from the model that it starts from.
+    SHAPE: ClassVar[set[str]] = {
+        "vocabulary",
+        "vocab_size",
+        "architecture",
+        "width",
+        "layers",
+        "heads",
+        "ffn",
+        "max_length",
+    }
+
+    vocabulary: Literal["joint", "per_language"] = "per_language"
+    vocab_size: Annotated[int, Field(ge=16)] = 8000
+
+    architecture: Literal["marian", "bart", "mbart"] = "marian"
+    width: PositiveInt = 512
+    layers: PositiveInt = 6
+    heads: PositiveInt = 4
+    ffn: PositiveInt = 1024
+    max_length: Annotated[int, Field(ge=16, le=2048)] = 256
+
+    both_directions: bool = False
+    upsample: Annotated[float, Field(ge=1)] = 1
+    tag_synthetic: bool = False
+    filter_synthetic: bool = False
+
+    steps: NonNegativeInt = 0
+    epochs: Positive = 40
+    batch_tokens: Annotated[int, Field(ge=64)] = 8192
+    optimizer: Literal["adam", "muon"] = "adam"
+    learning_rate: Positive = 2e-4
+    schedule: Literal["inverse_sqrt", "linear"] = "inverse_sqrt"
+    warmup: PositiveInt = 4000
+    weight_decay: Amount = 0
+    clip: Amount = 0
+    dropout: Rate = 0.3
+    label_smoothing: Rate = 0.1
+    rdrop: Amount = 0
+    bpe_dropout: Rate = 0
+    average: bool = False
+    best_by: Literal["loss", "accuracy"] = "loss"
+    evaluations: PositiveInt = 40
+    precision: Precision = "auto"
+    checkpoint_seconds: Amount = 120
+
+    beam: Annotated[int, Field(ge=1, le=64)] = 5
+    length_penalty: float = 1
+    split_sentences: bool = False
+    engine: Engine = "torch"
+
+    @model_validator(mode="after")
+    def _heads_divide_width(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError(f"width ({self.width}) must be a multiple of heads ({self.heads})")
+        return self
+
+    def read_by_training(self) -> dict[str, Any]:
+        """The settings that can change a trained model's files."""
+        return self.model_dump(exclude={"checkpoint_seconds", "engine"})
+
+
+PRESETS = ("tuned", "paper")
+
+# `tuned` follows these tables, interpolated over the logarithm of their first row.
+_BY_REAL_PAIRS = {
+    "pairs": (1_000, 6_000, 200_000, 1_000_000, 10_000_000),
+    "vocab_size": (2000, 6000, 8000, 16000, 32000),
+    "width": (256, 256, 512, 512, 1024),
+    "layers": (3, 4, 6, 6, 6),
+    "batch_tokens": (2048, 4096, 8192, 16384, 32768),
+}
+_BY_TRAINING_ROWS = {
+    "rows": (2_000, 12_000, 400_000, 2_000_000, 20_000_000),
+    "steps": (3000, 10000, 12000, 20000, 100000),
+}
+# A model needs as much regularisation as it has chances to learn its data by heart.
+_BY_EPOCHS = {
+    "epochs": (1, 3, 6, 12, 40, 130),
+    "dropout": (0.05, 0.1, 0.15, 0.2, 0.25, 0.3),
+    "weight_decay": (0.05, 0.1, 0.1, 0.1, 0.15, 0.2),
+    "bpe_dropout": (0, 0.05, 0.1, 0.1, 0.1, 0.1),
+}
+_EPOCHS_WORTH_RDROP = 8
+# Limits on `tuned`'s size, from none to the tightest, for when time is short.
+CAPS: list[dict[str, int]] = [
+    {},
+    {"vocab_size": 16000, "width": 512, "layers": 6, "batch_tokens": 8192},
+    {"vocab_size": 6000, "width": 256, "layers": 4, "batch_tokens": 4096},
+    {"vocab_size": 3000, "width": 128, "layers": 3, "batch_tokens": 2048},
+    {"vocab_size": 2000, "width": 64, "layers": 2, "batch_tokens": 1024},
+]
+
+
+def size_for(real_pairs: int, cap: int = 0) -> dict[str, int]:
+    """The vocabulary, model and batch of `tuned` for a data file with this much parallel text."""
+    size = _interpolate(_BY_REAL_PAIRS, real_pairs)
+    rounded = {
+        "vocab_size": _nearest(size["vocab_size"], 1000),
+        "width": _nearest(size["width"], 128),
+        "layers": round(size["layers"]),
+        "batch_tokens": 2 ** round(math.log2(size["batch_tokens"])),
+    }
+    return {name: min(value, CAPS[cap].get(name, value)) for name, value in rounded.items()}
+
+
+def resolve(
+    preset: str,
+    overrides: Mapping[str, Any],
+    size: Mapping[str, int],
+    *,
+    rows: int,
+    own_rows: int,
+    tokens: float,
+    length: float = 1,
+) -> Settings:
+    """Settings for one training, `length` times as long as usual.
+
+    Its mix has `rows` rows and about `tokens` target tokens. `own_rows` of them are the low-resource pair's.
+    """
+    check_preset(preset)
+    given = validate(overrides)
+    if preset == "paper":
+        values = ({"epochs": 80, "batch_tokens": 4096} if rows == own_rows else {}) | given
+    else:
+        steps = 0 if "epochs" in given else _nearest(_interpolate(_BY_TRAINING_ROWS, rows)["steps"], 500)
+        values = {"steps": steps, **size, **given}
+    usual = Settings.model_construct(**values)
+    values |= {"steps": math.ceil(usual.steps * length)} if usual.steps else {"epochs": usual.epochs * length}
+    if preset == "tuned":
+        epochs = values["steps"] * usual.batch_tokens / max(tokens, 1) or values["epochs"]
+        values = _tuned(usual.width, epochs, rows / (own_rows or rows)) | values
+    return _checked(values)
+
+
+def check_preset(preset: str) -> None:
+    if preset not in PRESETS:
+        raise HfmtError(f"There is no preset {preset!r}. The presets are {' and '.join(PRESETS)}.")
+
+
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**32:
+        raise HfmtError(f"The seed must be from 0 to {2**32 - 1:,}, not {seed}.")
+
+
+def validate(overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """The overrides with their types, or an error that names the bad key or value."""
+    for key in overrides:
+        if key not in Settings.model_fields:
+            (nearest,) = difflib.get_close_matches(key, Settings.model_fields, n=1, cutoff=0)
+            raise HfmtError(f"There is no setting {key!r}. Did you mean {nearest!r}?")
+    # Width and heads are checked together only once the preset has filled in the other.
+    partner = {"heads": 1} if "heads" not in overrides else {"width": overrides["heads"]}
+    return _checked(partner | dict(overrides)).model_dump(include=set(overrides))
+
+
+def _checked(values: Mapping[str, Any]) -> Settings:
+    try:
+        return Settings(**values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        subject = f"{problem['loc'][0]}={problem['input']}" if problem["loc"] else "the model's shape"
+        raise HfmtError(f"Bad setting, {subject}: {problem['msg'].removeprefix('Value error, ')}.") from None
+
+
+def _tuned(width: int, epochs: float, rows_for_each_own: float) -> dict[str, Any]:
+    return {name: round(value, 2) for name, value in _interpolate(_BY_EPOCHS, epochs).items()} | {
+        "vocabulary": "joint",
+        "architecture": "mbart",
+        "heads": 4 if width <= 512 else 8,
+        "ffn": 2 * width if width == 512 else 4 * width,
+        "both_directions": True,
+        "upsample": max(1, round(0.75 * math.sqrt(rows_for_each_own))),
+        "tag_synthetic": True,
+        "filter_synthetic": True,
+        "optimizer": "muon",
+        "learning_rate": round(min(1.024 / width, 0.008), 5),
+        "schedule": "linear",
+        "warmup": 200,
+        "clip": 1,
+        "rdrop": 2.5 if epochs >= _EPOCHS_WORTH_RDROP else 0,
+        "average": True,
+        "best_by": "accuracy",
+        "evaluations": 20,
+        "split_sentences": True,
+    }
+
+
+def _interpolate(table: Mapping[str, Sequence[float]], at: float) -> dict[str, float]:
+    (_, anchors), *rows = table.items()
+    return {name: float(np.interp(math.log(max(at, 1)), np.log(anchors), values)) for name, values in rows}
+
+
+def _nearest(value: float, multiple: int) -> int:
+    return round(value / multiple) * multiple
