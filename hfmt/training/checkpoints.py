@@ -1,0 +1,58 @@
+"""When to save, which checkpoint is whole, and stopping before a broken model can replace a good one."""
+
+import math
+import time
+from pathlib import Path
+from typing import Any
+
+from transformers import TrainerCallback
+
+from hfmt.errors import HfmtError
+from hfmt.files import commit, read_json, remove, write_json
+from hfmt.model import hardware
+from hfmt.training.packed_model import PackedModel
+from hfmt.training.stream import Position
+
+# Written last, once every process has saved its part. The Trainer's own saves are not atomic.
+_WHOLE = "position.json"
+
+
+class Checkpoints(TrainerCallback):
+    def __init__(self, folder: Path, model: PackedModel, seconds: float) -> None:
+        self.folder, self.model, self.seconds = folder, model, seconds
+        self.position = Position()
+        self._saved_at = time.monotonic()
+
+    def resume(self) -> str | None:
+        """The last whole checkpoint, if any. `position` moves to where it stopped in the stream."""
+        whole = [marker.parent for marker in self.folder.glob(f"checkpoint-*/{_WHOLE}")]
+        last = hardware.as_main_sees(max(whole, key=lambda path: int(path.name.split("-")[1]), default=None))
+        if last is None:
+            return None
+        self.position = Position(*read_json(last / _WHOLE))
+        return str(last)
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        if state.global_step == state.max_steps:
+            control.should_log, control.should_evaluate = True, args.eval_strategy != "no"
+        elif control.should_log:
+            control.should_save = hardware.as_main_sees(time.monotonic() - self._saved_at >= self.seconds)
+
+    def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, float], **_: Any) -> None:
+        if "loss" in logs and not math.isfinite(logs["loss"] + float(self.model.flat.detach().sum())):
+            raise HfmtError(
+                f"The loss is not finite at step {state.global_step}, so training stopped. Any earlier checkpoint "
+                f"is kept in {self.folder}. A lower learning_rate usually cures this."
+            )
+
+    def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        processes, saved = hardware.processes(), self.folder / f"checkpoint-{state.global_step}"
+        processes.wait_for_everyone()
+        if processes.is_main_process:
+            commit(saved, saved)
+            write_json(saved / _WHOLE, self.position)
+            for older in set(self.folder.glob("checkpoint-*")) - {saved}:
+                remove(older / _WHOLE)
+                remove(older)
+        processes.wait_for_everyone()
+        self._saved_at = time.monotonic()

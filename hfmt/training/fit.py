@@ -1,0 +1,110 @@
+"""One training from end to end: examples in, a model's folder out."""
+
+import math
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.tensorboard import SummaryWriter
+from transformers import TrainerCallback
+from transformers.integrations import TensorBoardCallback
+
+from hfmt.errors import HfmtError
+from hfmt.files import write_json
+from hfmt.model import hardware, stock
+from hfmt.model.folder import ModelInfo
+from hfmt.model.quiet import quiet_transformers
+from hfmt.model.vocabulary import Vocabulary
+from hfmt.settings import Settings
+from hfmt.training.examples import Examples
+from hfmt.training.packed_model import PackedModel
+from hfmt.training.stream import Stream, once
+from hfmt.training.trainer import PackedTrainer
+
+# Takes the work done, the whole of it, and a few words on how it is going.
+Progress = Callable[[int, int, str], None]
+_DEV_BATCH_TOKENS = {"cpu": 1024, "cuda": 8192}
+
+
+class _Reporter(TrainerCallback):
+    def __init__(self, progress: Progress) -> None:
+        self.progress, self.note = progress, ""
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self.progress(state.global_step, state.max_steps, self.note)
+
+    def on_evaluate(self, args: Any, state: Any, control: Any, metrics: dict[str, float], **_: Any) -> None:
+        self.note = f"dev loss {metrics['eval_loss']:.2f}"
+
+
+def fit(
+    corpora: Sequence[Examples],
+    dev: Sequence[Examples],
+    vocabulary: Vocabulary,
+    settings: Settings,
+    folder: Path,
+    *,
+    seed: int,
+    curves: Path,
+    start: Path | None = None,
+    progress: Progress = lambda *_: None,
+) -> str:
+    """Write `model/`, `curve.json` and `checkpoints/` under `folder`, and TensorBoard's files in `curves`."""
+    mix = [corpus.describe() for corpus in corpora]
+    corpora, dev = ([corpus for corpus in group if len(corpus.sizes)] for group in (corpora, dev))
+    if not corpora:
+        raise HfmtError(f"Nothing is left to train on: no pair has at most max_length={settings.max_length} tokens.")
+    stream = Stream(corpora, settings.batch_tokens, seed)
+    settings = settings.model_copy(update={"steps": settings.steps or stream.steps_for(settings.epochs)})
+
+    torch.manual_seed(seed)
+    model = stock.load(start)[0] if start else stock.build(vocabulary, settings)
+    model.config.dropout, model.generation_config = settings.dropout, stock.generation_config(vocabulary, settings)
+    device, is_main = hardware.device(), hardware.processes().is_main_process
+    packed = PackedModel(model, settings, device)
+    callbacks = [_Reporter(progress)]
+    if is_main:
+        callbacks.append(TensorBoardCallback(SummaryWriter(str(curves))))
+    dev_batches = once(dev, _DEV_BATCH_TOKENS[device.type]) if dev else []
+    trainer = PackedTrainer(packed, stream, dev_batches, settings, folder / "checkpoints", callbacks)
+    with quiet_transformers():
+        best = trainer.fit(may_keep_start=start is not None)
+    if not is_main:
+        return ""
+    for weight, values in packed.unflatten(best.cpu(), model):
+        weight.detach().copy_(values)
+    pairs = [(row["source_lang"], row["target_lang"]) for row in mix if row["rows"]]
+    directions = list(dict.fromkeys(pair for pair in pairs if pair[0] != pair[1]))
+    recorded = settings.model_dump(exclude={"checkpoint_seconds", "engine"})
+    info = ModelInfo(directions, recorded, _length_ratio(corpora), _longest_source(corpora, settings), mix)
+    if start:
+        info = info.following(ModelInfo.load(start))
+    stock.save(model, vocabulary, info, folder / "model")
+    write_json(folder / "curve.json", curve := _curve(trainer.state.log_history))
+    too_long = sum(row["too_long"] for row in mix)
+    remarks = [f"dev loss {min(point['dev_loss'] for point in curve):.2f}"] if curve else []
+    return ", ".join(remarks + [f"{too_long:,} rows left out as over {settings.max_length} tokens"] * bool(too_long))
+
+
+def _length_ratio(corpora: Sequence[Examples]) -> float:
+    """How many times its source's length an output may be: half again what the data's longest direction has."""
+    ratio = max(corpus.sizes[:, 1].sum() / corpus.sizes[:, 0].sum() for corpus in corpora)
+    return math.ceil(4 * 1.5 * max(1.0, ratio)) / 4
+
+
+def _longest_source(corpora: Sequence[Examples], settings: Settings) -> int:
+    """Longer input is cut before it is translated: the model has hardly seen such lengths."""
+    usual = np.quantile(np.concatenate([corpus.sizes[:, 0] for corpus in corpora]), 0.999)
+    return min(settings.max_length, max(32, math.ceil(usual)))
+
+
+def _curve(history: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    curve, train_loss = [], None
+    for entry in history:
+        train_loss = entry.get("loss", train_loss)
+        if "eval_loss" in entry:
+            dev = {name.replace("eval_", "dev_"): value for name, value in entry.items() if name.startswith("eval_")}
+            curve.append({"step": entry["step"], "train_loss": train_loss, **dev})
+    return curve

@@ -1,0 +1,154 @@
+"""A stock model's trainable weights as one flat tensor, with the loss and gradient of a packed batch."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import torch
+from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from hfmt.model import hardware
+from hfmt.model.layers import Dropout, Layers, attend, attention_bias, compiled, fused_weights
+from hfmt.model.stock import Model
+from hfmt.settings import Settings
+from hfmt.training import packing
+from hfmt.training.loss import loss_and_gradient
+from hfmt.training.packing import Batch
+from hfmt.training.replay import Replay
+
+_ATTENTION = [SDPBackend.CUDNN_ATTENTION, SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+# A shorter training ends before compiling would have paid for itself.
+_STEPS_WORTH_COMPILING = 100
+
+
+class PackedModel(torch.nn.Module):
+    """One tensor makes casting, clipping, averaging, the optimiser and the all-reduce one kernel each."""
+
+    gradient: Tensor
+    average: Tensor
+    best: Tensor
+    best_score: Tensor
+
+    def __init__(self, model: Model, settings: Settings, device: torch.device) -> None:
+        super().__init__()
+        self.stock_config, self.device, self.dtype = model.config, device, hardware.dtype(settings.precision)
+        weights = fused_weights(model)
+        self._frozen = {
+            name: torch.cat(parts).to(device, self.dtype)
+            for name, parts in weights.items()
+            if not parts[0].requires_grad
+        }
+        # Layers' matrices come first, by shape, so that Muon takes each shape as one batch.
+        matrices = {name: parts for name, parts in weights.items() if parts[0].ndim == 2 and name.endswith(".weight")}
+        self._names = sorted(matrices, key=lambda name: matrices[name][0].shape)
+        self._names += [name for name in weights if name not in matrices and name not in self._frozen]
+        self._shapes = [(sum(map(len, weights[name])), *weights[name][0].shape[1:]) for name in self._names]
+        shapes = [tuple(part.shape) for name in self._names[: len(matrices)] for part in matrices[name]]
+        self.matrix_groups = [(len(list(same)), *shape) for shape, same in itertools.groupby(shapes)]
+
+        self.flat = torch.nn.Parameter(torch.cat([part.detach().flatten() for part in self._parts(model)]).to(device))
+        self.register_buffer("gradient", torch.zeros_like(self.flat), persistent=False)
+        # Buffers, so that a checkpoint holds them.
+        self.register_buffer("average", self.flat.detach().clone())
+        self.register_buffer("best", self.flat.detach().clone())
+        self.register_buffer("best_score", torch.tensor(-math.inf, device=device))
+
+        self._dropout = Dropout.at(settings.dropout, device) if settings.dropout else None
+        self.passes = 2 if settings.rdrop and settings.dropout else 1
+        self._loss_settings = [
+            torch.tensor(float(rate), device=device) for rate in (settings.label_smoothing, settings.rdrop)
+        ]
+        self._fuse = device.type == "cuda" and settings.steps >= _STEPS_WORTH_COMPILING
+        self._fields = torch.empty(0)
+        self._token_weight, self._loss = torch.zeros((), device=device), torch.zeros((), device=device)
+        self._replays: dict[int, Replay] = {}
+        self._pool = torch.cuda.graph_pool_handle() if device.type == "cuda" else None
+
+    def accumulate(self, batch: Batch, token_weight: float) -> Tensor:
+        """Add the batch's gradient to `flat.grad` and return its loss. Every call must bring as many tokens."""
+        if not self._replays:
+            self._fields = torch.empty(batch.fields.shape, dtype=torch.int32, device=self.device)
+        if batch.width not in self._replays:
+            self._replays[batch.width] = Replay(partial(self._backward, batch.width), self.device, self._pool)
+        fields = torch.from_numpy(batch.fields).contiguous()
+        self._fields.copy_(fields.pin_memory() if self._pool else fields, non_blocking=True)
+        self._token_weight.fill_(token_weight)
+        self._replays[batch.width]()
+        self.flat.grad = self.gradient
+        return self._loss
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        """In place, whatever is asked: the recorded graphs write to this memory."""
+        self.gradient.zero_()
+
+    @torch.no_grad()
+    def measure(self, flat: Tensor, batches: Sequence[Batch]) -> dict[str, float]:
+        """Cross-entropy in nats a token, and the share of tokens predicted right, under the weights `flat`."""
+        layers, totals = self._layers(flat.to(self.dtype)), torch.zeros(2, device=self.device)
+        for batch in batches:
+            fields = torch.from_numpy(batch.fields).to(self.device).long()
+            # cuDNN would plan for longer than these few batches take.
+            with sdpa_kernel(_ATTENTION[1:]):
+                logits = _logits(layers, fields, batch.width, passes=1)[0].float()
+            labels, real = fields[packing.LABEL], fields[packing.TARGET_SEGMENT] > 0
+            losses = torch.nn.functional.cross_entropy(logits, labels, reduction="none")
+            totals += (torch.stack([losses, logits.argmax(-1) == labels]) * real).sum(1)
+        loss, accuracy = (totals / sum(batch.target_tokens for batch in batches)).tolist()
+        return {"loss": loss, "accuracy": accuracy}
+
+    def unflatten(self, flat: Tensor, model: Model) -> Iterator[tuple[Tensor, Tensor]]:
+        """Each stock weight with its part of `flat`."""
+        parts = self._parts(model)
+        for part, values in zip(parts, flat.split([part.numel() for part in parts]), strict=True):
+            yield part, values.view_as(part)
+
+    def _parts(self, model: Model) -> list[Tensor]:
+        weights = fused_weights(model)
+        return [part for name in self._names for part in weights[name]]
+
+    def _layers(self, flat: Tensor, dropout: Dropout | None = None, fuse: bool = False) -> Layers:
+        pieces = flat.split([math.prod(shape) for shape in self._shapes])
+        weights = {
+            name: piece.view(shape) for name, piece, shape in zip(self._names, pieces, self._shapes, strict=True)
+        }
+        return Layers(self.stock_config, weights | self._frozen, dropout, fuse)
+
+    def _backward(self, width: int) -> None:
+        flat, fields = self.flat.detach().to(self.dtype).requires_grad_(), self._fields.long()
+        with sdpa_kernel(_ATTENTION):
+            logits = _logits(self._layers(flat, self._dropout, self._fuse), fields, width, self.passes)
+        weights = (fields[packing.TARGET_SEGMENT] > 0) * self._token_weight
+        function = compiled(loss_and_gradient) if self._fuse else loss_and_gradient
+        loss, slope = function(logits.detach(), fields[packing.LABEL], weights, *self._loss_settings)
+        self.gradient += torch.autograd.grad(logits, flat, slope)[0]
+        self._loss.copy_(loss)
+
+
+def _logits(layers: Layers, fields: Tensor, width: int, passes: int) -> Tensor:
+    """[passes, tokens, vocabulary]. Block-diagonal masks keep the pairs in a row from seeing each other."""
+
+    def embed(side: str, tokens: int, positions: int) -> Tensor:
+        embedded = layers.embed(side, fields[tokens], fields[positions])
+        return embedded if passes == 1 else torch.cat([embedded] * passes)
+
+    source = embed("encoder", packing.SOURCE, packing.SOURCE_POSITION)
+    target = embed("decoder", packing.DECODER_INPUT, packing.TARGET_POSITION)
+    sources, targets = (
+        fields[field].repeat(passes).view(-1, 1, width, 1) for field in (packing.SOURCE_SEGMENT, packing.TARGET_SEGMENT)
+    )
+    rows = len(sources)
+    within_source = attention_bias(sources == sources.mT, source.dtype)
+    within_target = attention_bias((targets == targets.mT).tril(), source.dtype)
+    across = attention_bias(targets == sources.mT, source.dtype)
+
+    encoded = layers.run("encoder", source, lambda _, inputs: attend(*layers.heads(inputs, rows), bias=within_source))
+    memory = layers.heads(layers.memory(encoded), rows)
+    decoded = layers.run(
+        "decoder",
+        target,
+        lambda _, inputs: attend(*layers.heads(inputs, rows), bias=within_target),
+        lambda layer, query: attend(*layers.heads(query, rows), *memory[2 * layer : 2 * layer + 2], bias=across),
+    )
+    return layers.logits(decoded).view(passes, fields.shape[1], -1)

@@ -1,0 +1,87 @@
+"""An endless, seeded stream of packed batches, made ahead of the training loop in other threads."""
+
+import itertools
+import math
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from hfmt.training.examples import Examples
+from hfmt.training.packing import Batch, Shape, pack
+
+_BATCHES_A_CHUNK = 64
+_CHUNKS_AHEAD = 3
+_WIDEST_USUAL_ROW = 128
+
+
+class Position(NamedTuple):
+    chunk: int = 0
+    batch: int = 0
+
+
+def shape_for(corpora: Sequence[Examples], batch_tokens: int) -> Shape:
+    """Rows hold about four pairs: wider ones pack no tighter, and attention pays for their width."""
+    count = sum(len(corpus.sizes) for corpus in corpora)
+    mean = sum(int(corpus.sizes.max(axis=1).sum()) for corpus in corpora) / count
+    row = min(_WIDEST_USUAL_ROW, _power_of_two(4 * mean))
+    wide = max(row, _power_of_two(max(int(corpus.sizes.max()) for corpus in corpora)))
+    return Shape(row, wide, wide * max(1, round(batch_tokens / wide)))
+
+
+class Stream:
+    """Chunk n holds the nth slice of every corpus's own shuffled epochs, and depends only on the seed and n."""
+
+    def __init__(self, corpora: Sequence[Examples], batch_tokens: int, seed: int) -> None:
+        self.corpora, self.seed = corpora, seed
+        self.shape = shape_for(corpora, batch_tokens)
+        epoch_tokens = sum(corpus.repeat * int(corpus.sizes.sum(axis=0).max()) for corpus in corpora)
+        self._epochs_a_chunk = _BATCHES_A_CHUNK * self.shape.tokens / epoch_tokens
+        self._order = lru_cache(maxsize=4 * len(corpora))(self._shuffle)
+
+    def steps_for(self, epochs: float) -> int:
+        return math.ceil(epochs * len(self.chunk(0)) / self._epochs_a_chunk)
+
+    def chunk(self, number: int) -> list[Batch]:
+        rng = np.random.default_rng([self.seed, number])
+        drawn = [
+            corpus.draw(self._rows(index, number), self.shape.wide, rng) for index, corpus in enumerate(self.corpora)
+        ]
+        source, target = (pa.concat_arrays(side) for side in zip(*drawn, strict=True))
+        return pack(source, target, self.shape, rng)
+
+    def batches(self, start: Position) -> Iterator[tuple[Batch, Position]]:
+        """Each batch from `start` on, with the position after it."""
+        with ThreadPoolExecutor(_CHUNKS_AHEAD) as workers:
+            ahead = deque(workers.submit(self.chunk, start.chunk + offset) for offset in range(_CHUNKS_AHEAD))
+            for number in itertools.count(start.chunk):
+                batches = ahead.popleft().result()
+                ahead.append(workers.submit(self.chunk, number + _CHUNKS_AHEAD))
+                for index in range(start.batch if number == start.chunk else 0, len(batches)):
+                    yield batches[index], Position(number, index + 1)
+
+    def _rows(self, index: int, chunk: int) -> np.ndarray:
+        size = len(self.corpora[index].sizes)
+        a_chunk = size * self.corpora[index].repeat * self._epochs_a_chunk
+        start, stop = int(chunk * a_chunk), int((chunk + 1) * a_chunk)
+        epochs = range(start // size, stop // size + 1)
+        return np.concatenate([self._order(index, n)[max(0, start - n * size) : stop - n * size] for n in epochs])
+
+    def _shuffle(self, index: int, epoch: int) -> np.ndarray:
+        rows = np.arange(len(self.corpora[index].sizes), dtype=np.int32)
+        return np.random.default_rng([self.seed, epoch, index + 1]).permutation(rows)
+
+
+def once(corpora: Sequence[Examples], batch_tokens: int) -> list[Batch]:
+    """Every example exactly once, the same at each call: for measuring on dev."""
+    shape, rng = shape_for(corpora, batch_tokens), np.random.default_rng(0)
+    drawn = [corpus.draw(np.arange(len(corpus.sizes)), shape.wide, rng) for corpus in corpora]
+    return pack(*(pa.concat_arrays(side) for side in zip(*drawn, strict=True)), shape=shape, rng=rng)
+
+
+def _power_of_two(size: float) -> int:
+    return 2 ** math.ceil(math.log2(size))

@@ -1,0 +1,143 @@
+"""Packed training inside `Seq2SeqTrainer`: its loop runs as it is, and these hooks feed it."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from transformers import PrinterCallback, Seq2SeqTrainer, Seq2SeqTrainingArguments
+
+from hfmt.model import hardware
+from hfmt.settings import Settings
+from hfmt.training.checkpoints import Checkpoints
+from hfmt.training.optimizer import FlatOptimizer, rate_factor
+from hfmt.training.packed_model import PackedModel
+from hfmt.training.packing import Batch, Shape, blank
+from hfmt.training.stream import Stream
+
+# Small enough that a pass's activations stay in the processor's cache.
+_CPU_TOKENS_A_PASS = 1024
+
+
+class PackedTrainer(Seq2SeqTrainer):
+    """An update is one batch of the stream, however many processes and accumulation steps share it."""
+
+    def __init__(
+        self,
+        model: PackedModel,
+        stream: Stream,
+        dev: Sequence[Batch],
+        settings: Settings,
+        folder: Path,
+        callbacks: Sequence[Any] = (),
+        accumulation: int | None = None,
+    ) -> None:
+        self.packed, self.stream, self.dev, self.settings = model, stream, dev, settings
+        self.processes = hardware.processes()
+        accumulation = accumulation or _accumulation(model, settings, stream.shape, self.processes.num_processes)
+        evaluate_every = math.ceil(settings.steps / settings.evaluations)
+        arguments = Seq2SeqTrainingArguments(
+            output_dir=str(folder),
+            max_steps=settings.steps,
+            gradient_accumulation_steps=accumulation,
+            max_grad_norm=settings.clip,
+            # Reading the loss makes the host wait for a GPU, so it happens less often there.
+            logging_steps=min(evaluate_every, 100 if model.device.type == "cuda" else 10),
+            logging_nan_inf_filter=False,
+            eval_strategy="steps" if dev else "no",
+            eval_steps=evaluate_every,
+            save_strategy="no",
+            ignore_data_skip=True,
+            seed=stream.seed,
+            use_cpu=model.device.type == "cpu",
+            ddp_find_unused_parameters=False,
+            remove_unused_columns=False,
+            disable_tqdm=True,
+            report_to=[],
+        )
+        # PackedModel casts for itself; a launcher's fp16 would add a loss scaler that nothing here feeds.
+        arguments.mixed_precision = "no"
+        optimizer = FlatOptimizer(model, settings)
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, partial(rate_factor, settings))
+        self.checkpoints = Checkpoints(folder, model, settings.checkpoint_seconds)
+        super().__init__(
+            model,
+            arguments,
+            eval_dataset=dev,
+            optimizers=(optimizer, schedule),
+            callbacks=[self.checkpoints, *callbacks],
+        )
+        self.remove_callback(PrinterCallback)
+        on_gpu = model.device.type == "cuda"
+        self._generator = torch.cuda.default_generators[model.device.index] if on_gpu else torch.default_generator
+
+    def get_train_dataloader(self) -> Iterator[dict[str, Any]]:
+        """One pass over the whole training, so the Trainer has no epoch length to get wrong."""
+        accumulation = self.args.gradient_accumulation_steps
+        first = self.processes.process_index * accumulation
+        for batch, position in self.stream.batches(self.checkpoints.position):
+            shares = _split(batch, self.stream.shape, accumulation * self.processes.num_processes)
+            for index in range(first, first + accumulation):
+                yield {"batch": shares[index], "share": index, "tokens": batch.target_tokens, "position": position}
+
+    def training_step(self, model: Any, inputs: dict[str, Any], num_items_in_batch: Any = None) -> Tensor:
+        # Seeded by its place in the training, so that a resumed run draws the same dropout.
+        place = (self.stream.seed, self.state.global_step, inputs["share"])
+        self._generator.manual_seed(int(np.random.SeedSequence(place).generate_state(1)[0]))
+        loss = self.packed.accumulate(inputs["batch"], 1 / max(1, inputs["tokens"]))
+        self.checkpoints.position = inputs["position"]
+        if self.processes.num_processes == 1:
+            return loss
+        if self.accelerator.sync_gradients:
+            torch.distributed.all_reduce(self.packed.gradient)
+        # The Trainer logs the mean over processes, and each holds only its part of the sum.
+        return loss * self.processes.num_processes
+
+    def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:
+        """Measure the weights, and their running average, on dev; keep whichever is the best so far."""
+        packed, metrics = self.packed, {}
+        candidates = {"eval": packed.flat.detach()} | (
+            {"eval_average": packed.average} if self.settings.average else {}
+        )
+        for name, weights in candidates.items():
+            measured = packed.measure(weights, self.dev)
+            metrics |= {f"{name}_{key}": value for key, value in measured.items()}
+            score = -measured["loss"] if self.settings.best_by == "loss" else measured["accuracy"]
+            if math.isfinite(measured["loss"]) and score >= packed.best_score:
+                packed.best.copy_(weights)
+                packed.best_score.fill_(score)
+        self.log(dict(metrics))
+        self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
+        return metrics
+
+    def floating_point_ops(self, inputs: Any) -> int:
+        return 0
+
+    def fit(self, *, may_keep_start: bool = False) -> Tensor:
+        """Train, from the last whole checkpoint if there is one, and return the best weights."""
+        checkpoint = self.checkpoints.resume()
+        self.args.eval_on_start = may_keep_start and bool(self.dev) and checkpoint is None
+        self.train(resume_from_checkpoint=checkpoint)
+        self.callback_handler.train_dataloader.close()
+        return self.packed.best if self.dev else self.packed.flat.detach()
+
+
+def _accumulation(model: PackedModel, settings: Settings, shape: Shape, processes: int) -> int:
+    """The fewest passes in which this process's share of a batch fits its memory."""
+    fitting = _CPU_TOKENS_A_PASS // model.passes
+    if model.device.type == "cuda":
+        activations = settings.layers * (30 * settings.width + 4 * settings.ffn) * model.dtype.itemsize
+        a_token = model.passes * (activations + 24 * model.stock_config.vocab_size)
+        fitting = hardware.as_main_sees(int(0.6 * (hardware.free_gpu_memory() - 6 * model.flat.nbytes)) // a_token)
+    return 2 ** max(0, math.ceil(math.log2(shape.tokens / processes / max(fitting, shape.wide))))
+
+
+def _split(batch: Batch, shape: Shape, count: int) -> list[Batch]:
+    """Equal shares of whole rows, with blank rows added where they do not divide."""
+    missing = -shape.tokens % (count * shape.wide)
+    fields = np.concatenate([batch.fields, blank(missing)], axis=1) if missing else batch.fields
+    return [Batch(share, batch.width) for share in np.split(fields, count, axis=1)]
