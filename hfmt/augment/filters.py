@@ -1,0 +1,43 @@
+"""Dropping synthetic pairs that would teach the model its own failures."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hfmt.data.arrays import as_mask
+from hfmt.data.cleaning import match_key
+
+# How far a pair's length ratio may lie from the corpus's median, once both sides are padded by a few characters.
+_LENGTH_FACTOR, _LENGTH_PADDING = 1.6, 10
+# A translation loops if this much more of its word pairs are repeats than in its source.
+_REPEATED_SHARE = 0.2
+
+
+def faults(translated: pa.Table, *, strict: bool) -> dict[str, np.ndarray]:
+    """A mask of the rows with each fault. Without `strict` only rows with no translation count."""
+    text, translation = translated["text"], translated["translation"]
+    found = {"empty": pc.equal(translation, "").to_numpy()}
+    if not strict or not len(translated):
+        return found
+    lengths = [pc.utf8_length(side).to_numpy() + _LENGTH_PADDING for side in (text, translation)]
+    ratios = np.log(lengths[1] / lengths[0])
+    sides = [(batch["text"], batch["translation"]) for batch in translated.to_batches()]
+    return found | {
+        "hit the length cap": translated["capped"].to_numpy(),
+        "loops": np.concatenate([_repeats(made) - _repeats(given) > _REPEATED_SHARE for given, made in sides]),
+        "copies its input": as_mask(pc.equal(match_key(given), match_key(made)) for given, made in sides),
+        "odd length": np.abs(ratios - np.median(ratios)) > np.log(_LENGTH_FACTOR),
+    }
+
+
+def _repeats(lines: pa.Array) -> np.ndarray:
+    """For each line, the share of its neighbouring word pairs that it has had before."""
+    words = pc.utf8_split_whitespace(pc.utf8_lower(lines))
+    ids = words.flatten().dictionary_encode().indices.to_numpy().astype(np.int64)
+    line = pc.list_parent_indices(words).to_numpy()
+    inside = line[1:] == line[:-1]
+    pairs, line = (ids[:-1] * (len(ids) + 1) + ids[1:])[inside], line[1:][inside]
+    order = np.lexsort((pairs, line))
+    pairs, line = pairs[order], line[order]
+    again = (pairs[1:] == pairs[:-1]) & (line[1:] == line[:-1])
+    return np.bincount(line[1:][again], minlength=len(lines)) / np.maximum(1, np.bincount(line, minlength=len(lines)))

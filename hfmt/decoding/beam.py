@@ -1,0 +1,144 @@
+"""Beam search for `model.generate(..., custom_generate=beam_search)`. In float32 it gives what the stock one gives."""
+
+from typing import Any
+
+import torch
+import transformers
+from torch import Tensor
+from transformers.generation import GenerateBeamEncoderDecoderOutput
+
+from hfmt.decoding.cache import BeamCache
+from hfmt.errors import HfmtError
+from hfmt.model.layers import Layers
+from hfmt.model.stock import CLASSES, Model
+
+_OUT = -1e9
+_BLOCK = 128
+# Dropping finished sentences copies the cache, which pays once this share or less is still going.
+_SHRINK_AT = 0.8
+_APPLIED_HERE = (
+    transformers.SuppressTokensLogitsProcessor,
+    transformers.SuppressTokensAtBeginLogitsProcessor,
+    transformers.ForcedEOSTokenLogitsProcessor,
+)
+
+
+def beam_search(
+    model: Model,
+    input_ids: Tensor,
+    logits_processor: Any,
+    stopping_criteria: Any,
+    generation_config: Any,
+    limits: Tensor | None = None,
+    layers: Layers | None = None,
+    **model_kwargs: Any,
+) -> Any:
+    """A sentence is done once `num_beams` hypotheses have ended, as with `early_stopping=True`.
+
+    `limits` gives each sentence its own `max_new_tokens`, so that no result depends on its batch.
+    `layers` saves joining the model's weights again at every call.
+    """
+    config, beams = generation_config, generation_config.num_beams
+    _check_supported(model, config, input_ids)
+    # generate() has copied every input once for each beam.
+    encoded = model_kwargs["encoder_outputs"].last_hidden_state[::beams]
+    mask = model_kwargs.get("attention_mask")
+    is_source = encoded.new_ones(encoded.shape[:2], dtype=torch.bool) if mask is None else mask[::beams].bool()
+    most = config.max_length - 1
+    limits = input_ids.new_full((len(encoded),), most) if limits is None else limits.clamp(max=most)
+    processors = transformers.LogitsProcessorList(p for p in logits_processor if not isinstance(p, _APPLIED_HERE))
+    search = _Search(BeamCache(layers or Layers.of(model), encoded, is_source, beams), limits, config, processors)
+    sequences, scores = search.run()
+    if config.return_dict_in_generate:
+        return GenerateBeamEncoderDecoderOutput(sequences=sequences, sequences_scores=scores)
+    return sequences
+
+
+def _check_supported(model: Model, config: Any, prompt: Tensor) -> None:
+    is_ours = model.config.model_type in CLASSES and model.config.activation_function == "relu"
+    if (
+        not is_ours
+        or config.do_sample
+        or prompt.shape[1] > 1
+        or (config.num_beams > 1 and config.early_stopping is not True)
+    ):
+        raise HfmtError(
+            "hfmt's beam search takes hfmt models, with early_stopping=True, no sampling and no decoder prompt."
+        )
+
+
+class _Search:
+    """Tensors named for the live sentences shrink as sentences finish; `best` and `best_scores` cover them all."""
+
+    def __init__(self, cache: BeamCache, limits: Tensor, config: Any, processors: Any) -> None:
+        self.cache, self.limits, self.config, self.processors = cache, limits, config, processors
+        self.beams, self.end = config.num_beams, config.eos_token_id
+        count, self.steps, device = len(limits), int(limits.max()), limits.device
+        self.live = torch.arange(count, device=device)
+        self.tokens = limits.new_full((count, self.beams, self.steps + 1), config.pad_token_id, dtype=torch.int32)
+        self.tokens[:, :, 0] = config.decoder_start_token_id
+        self.scores = torch.full((count, self.beams), _OUT, device=device)
+        self.scores[:, 0] = 0
+        self.ended = limits.new_zeros(count)
+        self.best = self.tokens[:, : config.num_return_sequences].clone()
+        self.best_scores = torch.full(self.best.shape[:2], _OUT, device=device)
+        self.banned = limits.new_tensor(config.suppress_tokens or [])
+        self.banned_first = limits.new_tensor([*(config.suppress_tokens or []), *(config.begin_suppress_tokens or [])])
+
+    def run(self) -> tuple[Tensor, Tensor]:
+        for step in range(self.steps):
+            self._advance(step)
+            # Looking makes the host wait for a GPU, so it happens there at every other step.
+            if step % 2 or not self.live.is_cuda:
+                going = (self.ended < self.beams).nonzero()[:, 0]
+                if not len(going):
+                    break
+                if len(going) <= _SHRINK_AT * len(self.live):
+                    self._keep(going)
+        return self.best.flatten(0, 1)[:, : step + 2].long(), self.best_scores.flatten()
+
+    def _advance(self, step: int) -> None:
+        beams, rows = self.beams, torch.arange(len(self.live), device=self.live.device)[:, None]
+        log_chances = self.cache.logits(self.tokens[:, :, step].flatten()).log_softmax(-1, dtype=torch.float32)
+        log_chances.index_fill_(1, self.banned if step else self.banned_first, -torch.inf)
+        if self.processors:
+            log_chances = self.processors(self.tokens[:, :, : step + 1].flatten(0, 1).long(), log_chances)
+        scores, parents, words = _top_continuations(log_chances, self.scores, 2 * beams)
+
+        # At its limit every beam ends, at no cost, as under the stock forced end mark.
+        at_limit = (self.limits == step + 1)[:, None]
+        ends = ((words[:, :beams] == self.end) | at_limit) & (self.ended < beams)[:, None]
+        final = torch.where(at_limit, self.scores, scores[:, :beams]) / (step + 1) ** self.config.length_penalty
+        finished = self.tokens[rows, torch.where(at_limit, self.cache.each_beam, parents[:, :beams])]
+        finished[:, :, step + 1] = self.end
+        contenders = torch.cat([self.best_scores[self.live], final.masked_fill(~ends, 2 * _OUT)], 1)
+        self.best_scores[self.live], winners = contenders.topk(self.best.shape[1])
+        self.best[self.live] = torch.cat([self.best[self.live], finished], 1)[rows, winners]
+        self.ended += ends.sum(1)
+
+        self.scores, chosen = scores.masked_fill(words == self.end, _OUT).topk(beams)
+        parents = parents.gather(1, chosen)
+        self.tokens = self.tokens[rows, parents]
+        self.tokens[:, :, step + 1] = words.gather(1, chosen)
+        self.cache.follow(rows, parents)
+
+    def _keep(self, rows: Tensor) -> None:
+        self.live, self.tokens, self.scores = self.live[rows], self.tokens[rows], self.scores[rows]
+        self.ended, self.limits = self.ended[rows], self.limits[rows]
+        self.cache.keep(rows)
+
+
+def _top_continuations(log_chances: Tensor, scores: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
+    """The best `count` continuations of each sentence's beams: scores, beams and words.
+
+    They all lie in the `count` blocks with the highest maxima, so only those blocks are searched.
+    """
+    blocks = log_chances.view(len(scores), -1, _BLOCK)
+    blocks_a_beam = blocks.shape[1] // scores.shape[1]
+    maxima = blocks.amax(-1).view(*scores.shape, -1) + scores[:, :, None]
+    chosen = maxima.flatten(1).topk(min(count, blocks.shape[1]), sorted=False).indices
+    rows = torch.arange(len(scores), device=scores.device)[:, None]
+    candidates = blocks[rows, chosen] + scores.gather(1, chosen // blocks_a_beam)[:, :, None]
+    best, place = candidates.flatten(1).topk(count)
+    block = chosen.gather(1, place // _BLOCK)
+    return best, block // blocks_a_beam, block % blocks_a_beam * _BLOCK + place % _BLOCK

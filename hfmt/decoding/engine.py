@@ -1,0 +1,139 @@
+"""What every way of decoding shares: sorted batches that fit the memory, and results in the input's order."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from hfmt.errors import HfmtError
+from hfmt.model import hardware, sequences
+from hfmt.model.folder import LENGTH_SLACK
+from hfmt.model.sequences import Sequences
+
+_CPU_BATCH_BYTES = 300 * 2**20
+_MOST_GPU_SENTENCES = 16_384
+
+
+@dataclass(frozen=True)
+class Search:
+    """One request. With a `temperature`, outputs are sampled and `beam` is ignored."""
+
+    source: str
+    target: str
+    beam: int
+    length_penalty: float
+    n_best: int = 1
+    temperature: float | None = None
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """`n_best` rows for each input, best first, without start or end marks."""
+
+    ids: Sequences
+    scores: np.ndarray
+
+
+class Engine(ABC):
+    config: Any
+    length_ratio: float
+    max_source: int
+    max_output: int
+    bytes_a_value = 4
+
+    @abstractmethod
+    def encode(self, text: pa.Array, search: Search) -> Sequences:
+        """The ids that the encoder reads."""
+
+    @abstractmethod
+    def decode(self, ids: Sequences) -> list[str]: ...
+
+    @abstractmethod
+    def search_batch(self, ids: Sequences, search: Search) -> Outputs: ...
+
+    def limits(self, ids: Sequences) -> np.ndarray:
+        """The most tokens that each input may produce, its end mark included."""
+        return np.minimum((self.length_ratio * sequences.lengths(ids)).astype(np.int64) + LENGTH_SLACK, self.max_output)
+
+    def search(self, ids: Sequences, search: Search, advance: Callable[[int], None] = lambda _: None) -> Outputs:
+        order = np.argsort(-sequences.lengths(ids), kind="stable")
+        batches = (ids.take(rows) for rows in self._batches(order, sequences.lengths(ids), search))
+        parts = []
+        for part in self.search_batches(batches, search):
+            parts.append(part)
+            advance(len(part.scores) // search.n_best)
+        whole = _concatenate(parts)
+        original = (np.argsort(order)[:, None] * search.n_best + np.arange(search.n_best)).ravel()
+        return Outputs(whole.ids.take(original), whole.scores[original])
+
+    def search_batches(self, batches: Iterator[Sequences], search: Search) -> Iterator[Outputs]:
+        return (self._search_or_split(batch, search) for batch in batches)
+
+    def batch_bytes(self) -> int:
+        return int(0.5 * hardware.free_gpu_memory()) if hardware.device().type == "cuda" else _CPU_BATCH_BYTES
+
+    def _batches(self, order: np.ndarray, lengths: np.ndarray, search: Search) -> Iterator[np.ndarray]:
+        """As many sentences as the memory holds: their keys and values, and a step's logits."""
+        budget, beams, config = self.batch_bytes(), max(search.beam, search.n_best), self.config
+        a_slot = 2 * config.num_hidden_layers * config.hidden_size * self.bytes_a_value
+        while len(order):
+            length = int(lengths[order[0]])
+            a_sentence = a_slot * (2 * length + beams * (1.25 * length + 16)) + 12 * beams * config.vocab_size
+            count = min(_MOST_GPU_SENTENCES, max(1, int(budget / a_sentence)))
+            yield order[:count]
+            order = order[count:]
+
+    def _search_or_split(self, ids: Sequences, search: Search) -> Outputs:
+        try:
+            # cuDNN's attention plans anew for every shape, and here every step has a new one.
+            with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
+                return self.search_batch(ids, search)
+        except torch.OutOfMemoryError:
+            if len(ids) == 1:
+                raise HfmtError("One sentence alone does not fit the GPU's free memory.") from None
+        # Outside the handler, whose traceback keeps the failed batch's tensors alive.
+        half = len(ids) // 2
+        return _concatenate([self._search_or_split(part, search) for part in (ids[:half], ids[half:])])
+
+
+def generate(model: Any, ids: Sequences, search: Search, **options: Any) -> Outputs:
+    """One batch through `model.generate`."""
+    inputs = torch.from_numpy(sequences.padded(ids, model.config.pad_token_id)).to(model.device)
+    mask = torch.arange(inputs.shape[1]) < torch.from_numpy(sequences.lengths(ids))[:, None]
+    if search.temperature is not None:
+        options |= {"do_sample": True, "temperature": search.temperature, "top_k": 0, "num_beams": 1}
+    else:
+        options |= {"do_sample": False, "num_beams": search.beam}
+    has_beams = options["num_beams"] > 1
+    result = model.generate(
+        input_ids=inputs,
+        attention_mask=mask.long().to(model.device),
+        num_return_sequences=search.n_best,
+        early_stopping=has_beams,
+        length_penalty=search.length_penalty if has_beams else 1.0,
+        use_cache=True,
+        return_dict_in_generate=True,
+        output_scores=True,
+        **options,
+    )
+    tokens = result.sequences[:, 1:]
+    end = torch.as_tensor(model.generation_config.eos_token_id, device=tokens.device)
+    is_text = torch.isin(tokens, end).cumsum(1) == 0
+    scores = getattr(result, "sequences_scores", None)
+    if scores is None:
+        by_token = model.compute_transition_scores(result.sequences, result.scores, normalize_logits=True)
+        scores = by_token.where(is_text, 0).sum(1) / is_text.sum(1).clamp(min=1)
+    return Outputs(
+        sequences.from_lengths(tokens[is_text].cpu().numpy(), is_text.sum(1).cpu().numpy()),
+        scores.float().cpu().numpy(),
+    )
+
+
+def _concatenate(parts: list[Outputs]) -> Outputs:
+    ids = pa.concat_arrays([sequences.from_lists([]), *(part.ids for part in parts)])
+    return Outputs(ids, np.concatenate([np.zeros(0), *(part.scores for part in parts)]))
