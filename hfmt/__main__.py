@@ -1,0 +1,3 @@
+from hfmt.cli.main import main
+
+main()

@@ -1,0 +1,81 @@
+"""The commands that score and report."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from hfmt.cli.options import Bertscore, Columns, Engine, Hub, Json, Model, Out, Pair
+from hfmt.model.hub import DEFAULT
+from hfmt.terminal import console, table
+
+_METRICS = {"bleu": "BLEU", "chrf": "chrF", "bertscore": "BERTScore"}
+_SIGNATURES = {"signature": "BLEU", "chrf_signature": "chrF", "bertscore_signature": "BERTScore"}
+
+
+def score(
+    hypotheses: Annotated[
+        list[Path], Argument(metavar="HYP...", help="With several, each is tested against the first.")
+    ],
+    ref: Annotated[Path, Option(help="The references, line by line.")],
+    lang: Annotated[str, Option(help="The language of the translations.")],
+    bertscore: Bertscore = False,
+    as_json: Json = False,
+) -> None:
+    """Score translations with BLEU and chrF."""
+    from hfmt.evaluation.files import score_files
+
+    rows = score_files(hypotheses, ref, lang=lang, bertscore=bertscore)
+    _show(rows, "system", as_json)
+
+
+def evaluate(
+    model: Model,
+    path: Annotated[str, Argument(help="Pairs, in any format that hfmt reads.")],
+    pair: Pair,
+    columns: Columns = None,
+    hub: Hub = Path(DEFAULT),
+    engine: Engine = "torch",
+    bertscore: Bertscore = False,
+    as_json: Json = False,
+) -> None:
+    """Score a model on a file of pairs, in each of the two directions that it knows."""
+    from hfmt.data.loading import load_parallel
+    from hfmt.decoding.translator import Translator
+    from hfmt.evaluation.models import score_model
+
+    translator = Translator(model, hub, engine=engine)
+    _show(
+        score_model(translator, load_parallel(path, *pair, columns=columns), bertscore=bertscore), "direction", as_json
+    )
+
+
+def report(out: Out = Path("runs")) -> None:
+    """Write the HTML and Markdown report on a run's folder."""
+    from hfmt.evaluation.report import write_report
+
+    print(write_report(out))
+
+
+def _show(rows: Sequence[dict[str, Any]], name: str, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(rows[0] if name == "system" and len(rows) == 1 else rows, indent=1, ensure_ascii=False))
+        return
+
+    def cell(row: dict[str, Any], metric: str) -> str:
+        interval, chance = row.get(f"{metric}_ci"), row.get(f"{metric}_p")
+        return (
+            f"{row[metric]:.2f}"
+            + (f" ± {interval:.2f}" if interval is not None else "")
+            + (f" (p = {chance:.3f})" if chance else "")
+        )
+
+    metrics, screen = [metric for metric in _METRICS if metric in rows[0]], console()
+    cells = [[row[name], *(cell(row, metric) for metric in metrics)] for row in rows]
+    screen.print(table([name.capitalize(), *(_METRICS[metric] for metric in metrics)], cells))
+    for line in dict.fromkeys(
+        f"{title}: {row[key]}" for key, title in _SIGNATURES.items() for row in rows if key in row
+    ):
+        screen.print(line, style="dim", soft_wrap=True)

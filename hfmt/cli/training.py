@@ -1,0 +1,78 @@
+"""The commands that run recipes and look after their output."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from hfmt.cli.options import Bertscore, MaybePair, MonoSize, Out
+from hfmt.errors import HfmtError
+from hfmt.terminal import console, table
+
+
+def train(
+    recipe: Annotated[str, Option(help="Names from `hfmt recipes`, with commas, or file.py:function.")] = "best",
+    data: Annotated[
+        str, Option(help="demo, ted, ted:gl+pt, a .toml data file, or a file of pairs with --pair.")
+    ] = "demo",
+    pair: MaybePair = None,
+    direction: Annotated[str | None, Option(help="One direction only, such as az-en.")] = None,
+    preset: Annotated[str, Option(help="tuned or paper.")] = "tuned",
+    minutes: Annotated[float | None, Option(help="Fit the whole run into this time.")] = None,
+    init: Annotated[str | None, Option(metavar="MODEL", help="Start from a published model's weights.")] = None,
+    mono_size: MonoSize = None,
+    assignments: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting.")] = None,
+    seed: Annotated[int, Option(help="Changes training, not the data.")] = 1,
+    bertscore: Bertscore = False,
+    out: Annotated[Path, Option(help="The folder for results, the report and the cache.")] = Path("runs"),
+    hub: Annotated[Path | None, Option(help="Where to publish.  [default: OUT/hub]")] = None,
+    name: Annotated[str | None, Option(help="The published name.  [default: DATA-RECIPE]")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Print the plan and stop.")] = False,
+) -> None:
+    """Train, score and publish. The same command again goes on from where it stopped."""
+    started = time.monotonic()
+    for assignment in assignments or []:
+        if "=" not in assignment:
+            raise HfmtError(f"--set takes KEY=VALUE, as in --set dropout=0.2, not {assignment!r}.")
+    from hfmt.model import hardware
+    from hfmt.pipeline.run import run
+
+    hardware.use_all_cores()
+    run(
+        recipe,
+        data,
+        pair=pair,
+        direction=direction,
+        preset=preset,
+        settings=dict(assignment.split("=", 1) for assignment in assignments or []),
+        mono_size=mono_size,
+        minutes=minutes,
+        init=init,
+        seed=seed,
+        bertscore=bertscore,
+        out=out,
+        hub=hub,
+        name=name,
+        dry_run=dry_run,
+        started=started,
+    )
+    hardware.processes().destroy_process_group()
+
+
+def recipes() -> None:
+    """List the recipes."""
+    from hfmt.pipeline.catalogue import RECIPES
+
+    rows = [(name, str(recipe.__doc__).splitlines()[0]) for name, recipe in RECIPES.items()]
+    console().print(table(["Recipe", "Trains on"], [*rows, ("paper", "The paper's twelve: all of these but best.")]))
+
+
+def clean(out: Out = Path("runs")) -> None:
+    """Free the cache of a run's folder. Published models, results and the report stay."""
+    from rich.filesize import decimal
+
+    from hfmt.pipeline import disk
+
+    freed = disk.clean(out)
+    console().print(f"Freed {decimal(freed)}. {out} now holds {decimal(disk.size(out))}.")

@@ -1,0 +1,105 @@
+"""The recipes. Each one's first docstring line is what `hfmt recipes` shows."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from hfmt.pipeline.graph import Corpus
+    from hfmt.pipeline.study import Study, System
+
+
+def bilingual(study: Study) -> System:
+    """The pair alone."""
+    return study.train(study.pairs(), name="bilingual")
+
+
+def multilingual(study: Study) -> System:
+    """The pair and the related pairs."""
+    return study.train(study.pairs() + _related(study), name="multilingual")
+
+
+def bt_train(study: Study) -> System:
+    """multilingual, and the training set back-translated by it."""
+    base = _baseline(study)
+    return study.train(base.corpora + study.back_translate(base, study.training_text()), name="bt_train")
+
+
+def bt_mono(study: Study) -> System:
+    """bt_train, and monolingual text back-translated by it."""
+    return _with_mono(study, bt_train(study), "bt_mono", backwards=True)
+
+
+def bt_mono_lrl(study: Study) -> System:
+    """bt_mono, with synthetic pairs of the low-resource language only."""
+    return _with_mono(study, bt_train(study), "bt_mono_lrl", [study.low_resource], backwards=True)
+
+
+def bt_mono_hrl(study: Study) -> System:
+    """bt_mono, with synthetic pairs of the related languages only."""
+    _related(study)
+    return _with_mono(study, bt_train(study), "bt_mono_hrl", study.related_languages, backwards=True)
+
+
+def st_mono(study: Study) -> System:
+    """bt_train, and monolingual text translated forward by it (self-training)."""
+    return _with_mono(study, bt_train(study), "st_mono", backwards=False)
+
+
+def st_mono_lrl(study: Study) -> System:
+    """st_mono, with synthetic pairs of the low-resource language only."""
+    return _with_mono(study, bt_train(study), "st_mono_lrl", [study.low_resource], backwards=False)
+
+
+def st_mono_hrl(study: Study) -> System:
+    """st_mono, with synthetic pairs of the related languages only."""
+    _related(study)
+    return _with_mono(study, bt_train(study), "st_mono_hrl", study.related_languages, backwards=False)
+
+
+def bt_st(study: Study) -> System:
+    """bt_mono, and self-training by it."""
+    return _with_mono(study, bt_mono(study), "bt_st", backwards=False)
+
+
+def mbart(study: Study) -> System:
+    """Denoising on all monolingual text, then the multilingual data."""
+    return study.train(_baseline(study).corpora, start=_denoised(study), name="mbart")
+
+
+def mbart_bt(study: Study) -> System:
+    """The same denoising, then the bt_mono data."""
+    return study.train(bt_mono(study).corpora, start=_denoised(study), name="mbart_bt")
+
+
+def best(study: Study) -> System:
+    """What measures best, from whichever corpora there are. The default."""
+    real = study.pairs() + study.related()
+    text = study.mono() + [corpus.side("target") for corpus in study.related()[::2]]
+    system = study.train(real, name="best round 1", length=0.5 if text else 1)
+    for number in (2, 3) if text else ():
+        synthetic = study.back_translate(system, text, only=[study.low_resource])
+        system = study.train(real + synthetic, start=system, name=f"best round {number}", length=0.5)
+    return study.choose_length_penalty(system)
+
+
+def _baseline(study: Study) -> System:
+    return multilingual(study) if study.related() else bilingual(study)
+
+
+def _related(study: Study) -> list[Corpus]:
+    return study.need(study.related(), lambda _: "pairs of a related language, under [related]")
+
+
+def _denoised(study: Study) -> System:
+    study.need(study.pairs() if study.mono() else [], lambda _: "monolingual text, under [mono]")
+    return study.denoise(study.mono())
+
+
+def _with_mono(study: Study, base: System, name: str, only: list[str] | None = None, *, backwards: bool) -> System:
+    def missing(direction: tuple[str, str]) -> str:
+        lang = direction[backwards]
+        return f"monolingual {' or '.join(only) if only and lang == study.low_resource else lang} text, under [mono]"
+
+    synthetic = (study.back_translate if backwards else study.self_train)(base, study.mono(), only)
+    return study.train(base.corpora + study.need(synthetic, missing), name=name)
