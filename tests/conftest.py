@@ -1,8 +1,105 @@
 import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
 
 os.environ["HF_EVALUATE_OFFLINE"] = "1"
+# Tests compare exact results, which only the CPU gives.
+os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
+import pytest
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+TINY = {"vocab_size": 120, "width": 16, "layers": 1, "heads": 2, "ffn": 32, "max_length": 64, "batch_tokens": 256}
+
+
+@pytest.fixture
+def tiny():
+    """Settings for a training that only has to run."""
+    return TINY | {"steps": 4, "evaluations": 1, "beam": 2}
+
+
+@pytest.fixture(scope="session")
+def demo():
+    from hfmt.data.datafile import load_data
+
+    return load_data("demo")
+
+
+@pytest.fixture(scope="session")
+def vocabulary(demo):
+    import hfmt
+
+    return hfmt.learn_vocabulary(hfmt.mix([demo.train, demo.related["tr"]]), 200)
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """The rows of a demo run whose model really translates."""
+    import hfmt
+
+    return hfmt.run("multilingual", settings={"steps": 300}, out=tmp_path_factory.mktemp("trained"), quiet=True)
+
+
+@pytest.fixture(scope="session")
+def translator(trained):
+    import hfmt
+
+    return hfmt.Translator(trained[0]["model"])
+
+
+@pytest.fixture(scope="session", params=["marian", "bart", "mbart"])
+def half_trained(request, demo, tmp_path_factory):
+    """A model of each architecture that is unsure enough for beams to differ."""
+    import hfmt
+
+    shape = TINY | {"architecture": request.param, "width": 32, "layers": 2, "batch_tokens": 512}
+    schedule = {"steps": 100, "rdrop": 0, "dropout": 0, "evaluations": 1}
+    return hfmt.train(demo.train, demo.dev, settings=shape | schedule, out=tmp_path_factory.mktemp("half"), quiet=True)
+
+
+@pytest.fixture
+def data_file(tmp_path, demo):
+    """Write a small data file, with the corpora that are asked for, in made-up languages if wished."""
+
+    def write(*, related=True, mono=("az", "en", "tr"), labels=None):
+        names = {"az": "az", "en": "en", "tr": "tr"} | (labels or {})
+
+        def save(name, lines):
+            (tmp_path / name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+
+        corpora = {"train": demo.train[:60], "dev": demo.dev[:6], "test": demo.test[:6], "rel": demo.related["tr"][:80]}
+        for stem, rows in corpora.items():
+            save(f"{stem}.{names[rows['source_lang'][0]]}", rows["source"])
+            save(f"{stem}.{names['en']}", rows["target"])
+        toml = f'pair = ["{names["az"]}", "{names["en"]}"]\ntrain = "train"\ndev = "dev"\ntest = "test"\n'
+        toml += f'[related]\n{names["tr"]} = "rel"\n' if related else ""
+        toml += "[mono]\n"
+        for lang in mono:
+            save(f"mono-{lang}.txt", demo.mono[lang][:30]["text"])
+            toml += f'{names[lang]} = "mono-{lang}.txt"\n'
+        (tmp_path / "data.toml").write_text(toml, encoding="utf-8")
+        return tmp_path / "data.toml"
+
+    return write
+
+
+@pytest.fixture
+def two_processes():
+    """Run a script under accelerate with the project's own configuration for two CPU processes."""
+
+    def launch(*command):
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        launcher = [sys.executable, "-m", "accelerate.commands.launch", "--main_process_port", port]
+        launcher += ["--config_file", Path(__file__).parents[1] / "accelerate_configs/multi_cpu.yaml"]
+        done = subprocess.run(list(map(str, [*launcher, *command])), capture_output=True, text=True, timeout=300)
+        assert done.returncode == 0, done.stderr[-3000:]
+        return done.stdout
+
+    return launch

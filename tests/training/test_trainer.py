@@ -1,0 +1,119 @@
+import runpy
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import hfmt
+from hfmt.files import read_json
+from hfmt.model import stock
+from hfmt.settings import Settings
+from hfmt.training.examples import PairEncoder
+from hfmt.training.fit import fit
+from hfmt.training.packed_model import PackedModel
+from hfmt.training.stream import once
+
+SCRIPT = Path(__file__).with_name("one_update.py")
+first_update = runpy.run_path(str(SCRIPT))["first_update"]
+
+
+def test_accumulation_gives_the_gradient_of_one_large_batch(tmp_path):
+    whole, accumulated = first_update(tmp_path, 1), first_update(tmp_path, 4)
+    assert whole["gradient"].norm() > 0.1
+    torch.testing.assert_close(accumulated["gradient"], whole["gradient"], atol=1e-6, rtol=1e-4)
+    assert accumulated["loss"] == pytest.approx(whole["loss"], rel=1e-4)
+
+
+def test_two_processes_give_the_gradient_of_one_large_batch(tmp_path, two_processes):
+    whole = first_update(tmp_path, 1)
+    two_processes(SCRIPT, tmp_path, 2)
+    for rank in (0, 1):
+        shared = torch.load(tmp_path / f"{rank}.pt")
+        assert shared["processes"] == 2
+        torch.testing.assert_close(shared["gradient"], whole["gradient"], atol=1e-6, rtol=1e-4)
+        assert shared["loss"] == pytest.approx(whole["loss"], rel=1e-4)
+
+
+@pytest.fixture
+def training(demo, vocabulary, tiny):
+    def run(folder, progress=lambda *_: None, start=None, **changes):
+        noisy = {
+            "optimizer": "muon",
+            "learning_rate": 0.01,
+            "warmup": 5,
+            "bpe_dropout": 0.1,
+            "rdrop": 1,
+            "average": True,
+        }
+        settings = Settings(**tiny | noisy | {"steps": 90, "evaluations": 6, "checkpoint_seconds": 0} | changes)
+        encoder = PairEncoder(vocabulary, settings)
+        corpora, dev = (
+            encoder.encode(demo.train.select(range(changes.get("warmup", 1000)))),
+            encoder.encode(demo.dev, noisy=False),
+        )
+        fit(
+            corpora, dev, vocabulary, settings, folder, seed=1, curves=folder / "curves", start=start, progress=progress
+        )
+        return load_file(folder / "model/model.safetensors")
+
+    return run
+
+
+def stop_at(last):
+    def progress(step, *_):
+        if step == last:
+            raise KeyboardInterrupt
+
+    return progress
+
+
+def test_an_interrupted_training_ends_with_the_same_weights(training, tmp_path):
+    expected = training(tmp_path / "alone")
+    for step in (25, 77):
+        with pytest.raises(KeyboardInterrupt):
+            training(tmp_path / "broken", stop_at(step))
+    # A later checkpoint whose save was cut short must be passed over.
+    (tmp_path / "broken/checkpoints/checkpoint-80").mkdir()
+    (tmp_path / "broken/checkpoints/checkpoint-80/trainer_state.json").write_text("{")
+    steps = []
+    resumed = training(tmp_path / "broken", lambda step, *_: steps.append(step))
+    assert steps[0] == 71
+    torch.testing.assert_close(resumed, expected, atol=0, rtol=0)
+    assert [point["dev_loss"] for point in read_json(tmp_path / "broken/curve.json")] == [
+        point["dev_loss"] for point in read_json(tmp_path / "alone/curve.json")
+    ]
+
+
+def test_the_saved_model_is_the_best_on_dev_not_the_last(training, tmp_path, demo, vocabulary):
+    training(tmp_path, warmup=4, learning_rate=0.1, dropout=0, average=False, label_smoothing=0)
+    losses = [point["dev_loss"] for point in read_json(tmp_path / "curve.json")]
+    assert min(losses) < losses[-1] - 0.1
+    packed = PackedModel(stock.load(tmp_path / "model")[0], Settings(), torch.device("cpu"))
+    dev = once(PairEncoder(vocabulary, Settings()).encode(demo.dev), 1024)
+    assert packed.measure(packed.flat, dev)["loss"] == pytest.approx(min(losses), rel=1e-4)
+    curves = EventAccumulator(str(tmp_path / "curves")).Reload()
+    assert [event.value for event in curves.Scalars("eval/loss")] == pytest.approx(losses)
+
+
+def test_a_loss_that_is_not_finite_stops_training_and_keeps_the_last_good_checkpoint(training, tmp_path, monkeypatch):
+    accumulate, calls = PackedModel.accumulate, iter(range(1000))
+
+    def poisoned(self, batch, weight):
+        return accumulate(self, batch, weight if next(calls) < 25 else float("nan"))
+
+    monkeypatch.setattr(PackedModel, "accumulate", poisoned)
+    with pytest.raises(hfmt.HfmtError, match="not finite at step 30"):
+        training(tmp_path)
+    (kept,) = (tmp_path / "checkpoints").iterdir()
+    assert kept.name == "checkpoint-20"
+    assert load_file(kept / "model.safetensors")["flat"].isfinite().all()
+
+
+def test_marians_positions_stay_frozen_when_training_goes_on_from_a_saved_model(training, tmp_path):
+    first = training(tmp_path / "first", steps=5)
+    second = training(tmp_path / "second", start=tmp_path / "first/model", steps=15)
+    name = "model.decoder.embed_positions.weight"
+    assert torch.equal(first[name], second[name])
+    assert not torch.equal(first["model.shared.weight"], second["model.shared.weight"])
