@@ -1,6 +1,7 @@
 """Packed training inside `Seq2SeqTrainer`: its loop runs as it is, and these hooks feed it."""
 
 import math
+import time
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -72,6 +73,7 @@ class PackedTrainer(Seq2SeqTrainer):
             callbacks=[self.checkpoints, *callbacks],
         )
         self.remove_callback(PrinterCallback)
+        self._tokens, self._counted_since = 0.0, time.monotonic()
         on_gpu = model.device.type == "cuda"
         self._generator = torch.cuda.default_generators[model.device.index] if on_gpu else torch.default_generator
 
@@ -90,6 +92,7 @@ class PackedTrainer(Seq2SeqTrainer):
         self._generator.manual_seed(int(np.random.SeedSequence(place).generate_state(1)[0]))
         loss = self.packed.accumulate(inputs["batch"], 1 / max(1, inputs["tokens"]))
         self.checkpoints.position = inputs["position"]
+        self._tokens += inputs["tokens"] / self.args.gradient_accumulation_steps
         if self.processes.num_processes == 1:
             return loss
         if self.accelerator.sync_gradients:
@@ -110,7 +113,9 @@ class PackedTrainer(Seq2SeqTrainer):
             if math.isfinite(measured["loss"]) and score >= packed.best_score:
                 packed.best.copy_(weights)
                 packed.best_score.fill_(score)
-        self.log(dict(metrics))
+        now = time.monotonic()
+        self.log(metrics | {"tokens_per_second": round(self._tokens / (now - self._counted_since))})
+        self._tokens, self._counted_since = 0.0, now
         self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
         return metrics
 
