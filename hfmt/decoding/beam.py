@@ -35,7 +35,8 @@ def beam_search(
 ) -> Any:
     """A sentence is done once `num_beams` hypotheses have ended, as with `early_stopping=True`.
 
-    `limits` gives each sentence its own `max_new_tokens`, so that no result depends on its batch.
+    `limits` gives each sentence a length at which it must end, so that no result depends on its batch. That end
+    costs its true log-probability, as in fairseq. The stock end at `max_length` is free, which favours loops.
     `layers` saves joining the model's weights again at every call.
     """
     config, beams = generation_config, generation_config.num_beams
@@ -99,16 +100,17 @@ class _Search:
 
     def _advance(self, step: int) -> None:
         beams, rows = self.beams, torch.arange(len(self.live), device=self.live.device)[:, None]
-        log_chances = self.cache.logits(self.tokens[:, :, step].flatten()).log_softmax(-1, dtype=torch.float32)
+        log_chances = self.cache.logits(self.tokens[:, :, step].flatten()).log_softmax(-1)
         log_chances.index_fill_(1, self.banned if step else self.banned_first, -torch.inf)
         if self.processors:
             log_chances = self.processors(self.tokens[:, :, : step + 1].flatten(0, 1).long(), log_chances)
         scores, parents, words = _top_continuations(log_chances, self.scores, 2 * beams)
 
-        # At its limit every beam ends, at no cost, as under the stock forced end mark.
         at_limit = (self.limits == step + 1)[:, None]
         ends = ((words[:, :beams] == self.end) | at_limit) & (self.ended < beams)[:, None]
-        final = torch.where(at_limit, self.scores, scores[:, :beams]) / (step + 1) ** self.config.length_penalty
+        is_free = step + 2 == self.config.max_length
+        forced = self.scores if is_free else self.scores + log_chances[:, self.end].view_as(self.scores)
+        final = torch.where(at_limit, forced, scores[:, :beams]) / (step + 1) ** self.config.length_penalty
         finished = self.tokens[rows, torch.where(at_limit, self.cache.each_beam, parents[:, :beams])]
         finished[:, :, step + 1] = self.end
         contenders = torch.cat([self.best_scores[self.live], final.masked_fill(~ends, 2 * _OUT)], 1)

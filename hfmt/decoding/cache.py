@@ -1,8 +1,11 @@
 """The decoder, one step at a time, over a cache that is only ever appended to."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
+from hfmt.model import hardware
 from hfmt.model.layers import Layers, attend, attention_bias
 
 # Room is made this many steps at a time, since most sentences end long before their limit.
@@ -24,6 +27,7 @@ class BeamCache:
         heads, count = layers.config.decoder_attention_heads, len(encoded)
         self._past = [encoded.new_empty(count, 2, heads, 0, encoded.shape[2] // heads)] * layers.config.decoder_layers
         self._ancestors = encoded.new_empty(count, beams, 0)
+        self._attend_own, self._attend_source = _fastest_attention(encoded, beams, encoded.shape[2] // heads)
 
     def logits(self, tokens: Tensor) -> Tensor:
         """The next token's logits for every beam, given each one's last token."""
@@ -40,10 +44,12 @@ class BeamCache:
             past = self._past[layer]
             fresh = projected.view(count, self.beams, 3, past.shape[2], -1).permute(0, 2, 3, 1, 4)
             past[:, :, :, start:stop] = fresh[:, 1:]
-            return attend(fresh[:, 0], past[:, 0, :, :stop], past[:, 1, :, :stop], own_bias)
+            return self._attend_own(fresh[:, 0], past[:, 0, :, :stop], past[:, 1, :, :stop], own_bias)
 
         def cross(layer: int, projected: Tensor) -> Tensor:
-            return attend(layers.heads(projected, count)[0], memory[2 * layer], memory[2 * layer + 1], source_bias)
+            return self._attend_source(
+                layers.heads(projected, count)[0], memory[2 * layer], memory[2 * layer + 1], source_bias
+            )
 
         embedded = layers.embed("decoder", tokens, self.each_beam[:1] + self.step)
         self.step += 1
@@ -58,7 +64,27 @@ class BeamCache:
         slots = -(-(used + STEPS_AHEAD * self.beams) // 16) * 16
         for layer, past in enumerate(self._past):
             self._past[layer] = past.new_empty(len(rows), *past.shape[1:3], slots, past.shape[4])
-            torch.index_select(past[:, :, :, :used], 0, rows, out=self._past[layer][:, :, :, :used])
+            old, new = (_as_words(tensor)[:, :, :, :used] for tensor in (past, self._past[layer]))
+            torch.index_select(old, 0, rows, out=new)
         self._ancestors = torch.nn.functional.pad(self._ancestors[rows, :, :used], (0, slots - used))
         if len(rows) < len(self._memory):
             self._memory, self._source_bias = self._memory[rows], self._source_bias[rows]
+
+
+def _fastest_attention(like: Tensor, beams: int, head_width: int) -> tuple[Callable[..., Tensor], ...]:
+    """For the beams' own past, and for the source."""
+    if like.is_cpu and like.dtype == torch.float32:
+        from hfmt.decoding import cpu_attention
+
+        return cpu_attention.attend, attend
+    if like.is_cuda and like.dtype == torch.bfloat16 and hardware.can_compile():
+        from hfmt.decoding import gpu_attention
+
+        if gpu_attention.supports(beams, head_width):
+            return gpu_attention.attend, gpu_attention.attend
+    return attend, attend
+
+
+def _as_words(values: Tensor) -> Tensor:
+    """The same memory in 8-byte elements, which a strided copy moves several times faster."""
+    return values if values.shape[-1] * values.itemsize % 8 else values.view(torch.int64)

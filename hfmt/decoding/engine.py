@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +18,8 @@ from hfmt.model.folder import LENGTH_SLACK
 from hfmt.model.sequences import Sequences
 
 _CPU_BATCH_BYTES = 300 * 2**20
-_MOST_GPU_SENTENCES = 16_384
+# The fewest sentences worth a batch of their own, and the most that gain from sharing one.
+_SENTENCES = {"cpu": (16, 256), "cuda": (4096, 16_384)}
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,10 @@ class Outputs:
     ids: Sequences
     scores: np.ndarray
 
+    def take(self, inputs: np.ndarray, n_best: int) -> "Outputs":
+        rows = (inputs[:, None] * n_best + np.arange(n_best)).ravel()
+        return Outputs(self.ids.take(rows), self.scores[rows])
+
 
 class Engine(ABC):
     config: Any
@@ -45,6 +52,8 @@ class Engine(ABC):
     max_source: int
     max_output: int
     bytes_a_value = 4
+    # Batches searched at once.
+    workers = 1
 
     @abstractmethod
     def encode(self, text: pa.Array, search: Search) -> Sequences:
@@ -62,43 +71,64 @@ class Engine(ABC):
 
     def search(self, ids: Sequences, search: Search, advance: Callable[[int], None] = lambda _: None) -> Outputs:
         order = np.argsort(-sequences.lengths(ids), kind="stable")
-        batches = (ids.take(rows) for rows in self._batches(order, sequences.lengths(ids), search))
+        batches = [ids.take(rows) for rows in self._batches(order, sequences.lengths(ids), search)]
         parts = []
-        for part in self.search_batches(batches, search):
+        for part in self._search_batches(batches, search):
             parts.append(part)
             advance(len(part.scores) // search.n_best)
-        whole = _concatenate(parts)
-        original = (np.argsort(order)[:, None] * search.n_best + np.arange(search.n_best)).ravel()
-        return Outputs(whole.ids.take(original), whole.scores[original])
+        return concatenate(parts).take(np.argsort(order), search.n_best)
 
-    def search_batches(self, batches: Iterator[Sequences], search: Search) -> Iterator[Outputs]:
-        return (self._search_or_split(batch, search) for batch in batches)
+    def _search_batches(self, batches: list[Sequences], search: Search) -> Iterator[Outputs]:
+        # cuDNN's attention plans anew for every shape, and here every step has a new one.
+        with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
+            if self.workers == 1 or len(batches) == 1 or search.temperature is not None:
+                yield from (self._search_or_split(batch, search) for batch in batches)
+            else:
+                yield from _pool(self.workers, hardware.device()).map(
+                    partial(self._search_or_split, search=search), batches
+                )
 
     def batch_bytes(self) -> int:
-        return int(0.5 * hardware.free_gpu_memory()) if hardware.device().type == "cuda" else _CPU_BATCH_BYTES
+        on_gpu = hardware.device().type == "cuda"
+        return int(0.5 * hardware.free_gpu_memory()) // self.workers if on_gpu else _CPU_BATCH_BYTES
 
     def _batches(self, order: np.ndarray, lengths: np.ndarray, search: Search) -> Iterator[np.ndarray]:
         """As many sentences as the memory holds: their keys and values, and a step's logits."""
         budget, beams, config = self.batch_bytes(), max(search.beam, search.n_best), self.config
         a_slot = 2 * config.num_hidden_layers * config.hidden_size * self.bytes_a_value
+        fewest, most = _SENTENCES[hardware.device().type]
+        # Several batches a worker, so that the one with the longest sentences does not finish alone.
+        even_share = int(lengths.sum()) // (3 * self.workers)
         while len(order):
             length = int(lengths[order[0]])
             a_sentence = a_slot * (2 * length + beams * (1.25 * length + 16)) + 12 * beams * config.vocab_size
-            count = min(_MOST_GPU_SENTENCES, max(1, int(budget / a_sentence)))
+            count = min(most, max(fewest, even_share // length), max(1, int(budget / a_sentence)))
             yield order[:count]
             order = order[count:]
 
     def _search_or_split(self, ids: Sequences, search: Search) -> Outputs:
         try:
-            # cuDNN's attention plans anew for every shape, and here every step has a new one.
-            with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
-                return self.search_batch(ids, search)
+            return self.search_batch(ids, search)
         except torch.OutOfMemoryError:
             if len(ids) == 1:
                 raise HfmtError("One sentence alone does not fit the GPU's free memory.") from None
         # Outside the handler, whose traceback keeps the failed batch's tensors alive.
         half = len(ids) // 2
-        return _concatenate([self._search_or_split(part, search) for part in (ids[:half], ids[half:])])
+        return concatenate([self._search_or_split(part, search) for part in (ids[:half], ids[half:])])
+
+
+@cache
+def _pool(workers: int, device: torch.device) -> ThreadPoolExecutor:
+    """A stream each on a GPU, so that one batch's bulk fills the gaps in another's tail; their own cores on a CPU."""
+    threads = max(1, torch.get_num_threads() // workers)
+
+    def prepare() -> None:
+        if device.type == "cuda":
+            torch.cuda.set_stream(torch.cuda.Stream(device))
+        else:
+            torch.set_num_threads(threads)
+
+    return ThreadPoolExecutor(workers, initializer=prepare)
 
 
 def generate(model: Any, ids: Sequences, search: Search, **options: Any) -> Outputs:
@@ -134,6 +164,6 @@ def generate(model: Any, ids: Sequences, search: Search, **options: Any) -> Outp
     )
 
 
-def _concatenate(parts: list[Outputs]) -> Outputs:
+def concatenate(parts: list[Outputs]) -> Outputs:
     ids = pa.concat_arrays([sequences.from_lists([]), *(part.ids for part in parts)])
     return Outputs(ids, np.concatenate([np.zeros(0), *(part.scores for part in parts)]))

@@ -88,7 +88,7 @@ class OtherEngine(Engine):
         processors = LogitsProcessorList([EndAtLimit(limits, self.tokenizer.eos_token_id)])
         with quiet_transformers():
             return generate(
-                self.model, ids, search, max_length=int(limits.max()) + 1, logits_processor=processors, **options
+                self.model, ids, search, max_length=int(limits.max()) + 2, logits_processor=processors, **options
             )
 
 

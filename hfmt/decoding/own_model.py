@@ -15,14 +15,22 @@ from hfmt.model.layers import Layers
 from hfmt.model.sequences import Sequences
 from hfmt.model.vocabulary import EOS
 
+# More would queue for the interpreter.
+_MOST_CPU_WORKERS = 8
 
-class OwnEngine(Engine):
-    """The vocabulary and length limits, whatever runs the weights."""
 
-    def __init__(self, folder: Path, info: ModelInfo) -> None:
+class TorchEngine(Engine):
+    def __init__(self, folder: Path, info: ModelInfo, precision: str) -> None:
         self.model, self.vocabulary = stock.load(folder)
         self.config, self.length_ratio = self.model.config, info.length_ratio
         self.max_source, self.max_output = info.settings["max_length"], self.config.max_position_embeddings - 1
+        self.model.to(hardware.device(), hardware.dtype(precision))
+        self.bytes_a_value = self.model.dtype.itemsize
+        with torch.no_grad():
+            self._layers = Layers.of(self.model)
+        self.workers = 2 if self.model.device.type == "cuda" else min(_MOST_CPU_WORKERS, torch.get_num_threads())
+        # The workers' streams do not wait for the one that loaded the weights.
+        hardware.wait_for_device()
 
     def encode(self, text: pa.Array, search: Search) -> Sequences:
         return sequences.wrap(self.vocabulary.encode(text, search.source), [self.vocabulary.tag(search.target)], EOS)
@@ -30,21 +38,12 @@ class OwnEngine(Engine):
     def decode(self, ids: Sequences) -> list[str]:
         return self.vocabulary.decode(ids)
 
-
-class TorchEngine(OwnEngine):
-    def __init__(self, folder: Path, info: ModelInfo, precision: str) -> None:
-        super().__init__(folder, info)
-        self.model.to(hardware.device(), hardware.dtype(precision))
-        self.bytes_a_value = self.model.dtype.itemsize
-        with torch.no_grad():
-            self._layers = Layers.of(self.model)
-
     def search_batch(self, ids: Sequences, search: Search) -> Outputs:
         limits = torch.from_numpy(self.limits(ids)).to(self.model.device)
         options: dict[str, Any] = {"custom_generate": beam_search, "limits": limits, "layers": self._layers}
         if search.temperature is not None:
             options = {"logits_processor": LogitsProcessorList([EndAtLimit(limits, EOS)])}
-        return generate(self.model, ids, search, max_length=int(limits.max()) + 1, **options)
+        return generate(self.model, ids, search, **options)
 
 
 class EndAtLimit(LogitsProcessor):
@@ -55,6 +54,5 @@ class EndAtLimit(LogitsProcessor):
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
         at_limit = (self.limits <= input_ids.shape[1]).repeat_interleave(len(scores) // len(self.limits))
-        only_end = torch.full_like(scores[0], -torch.inf)
-        only_end[self.end] = 0
-        return torch.where(at_limit[:, None], only_end, scores)
+        is_end = torch.arange(scores.shape[1], device=scores.device) == self.end
+        return scores.masked_fill(at_limit[:, None] & ~is_end, -torch.inf)

@@ -1,8 +1,11 @@
 """The device, the number format that is fastest on it, and the other processes of this run."""
 
+import importlib.util
 import os
 import platform
+import shutil
 from datetime import timedelta
+from functools import cache
 from typing import Any
 
 import torch
@@ -46,6 +49,14 @@ def precision(requested: str) -> str:
 
 def dtype(requested: str) -> torch.dtype:
     return getattr(torch, precision(requested))
+
+
+@cache
+def can_compile() -> bool:
+    """Triton makes the fast GPU kernels. It needs a C compiler, and a card no older than Volta."""
+    has_compiler = bool(os.environ.get("CC") or shutil.which("gcc") or shutil.which("clang"))
+    has_triton = importlib.util.find_spec("triton") is not None
+    return torch.cuda.is_available() and has_compiler and has_triton and torch.cuda.get_device_capability()[0] >= 7
 
 
 def free_gpu_memory() -> int:

@@ -95,10 +95,13 @@ def _activate(values: Tensor, bias: Tensor | None) -> Tensor:
     return values.relu_() if bias is None else (values + bias).relu_()
 
 
+COMPILER_OPTIONS = {"triton.mix_order_reduction": False}
+
+
 @cache
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """Only the steps between matrix products are compiled: once a run, whatever the depth or the row width."""
-    return torch.compile(function, dynamic=False)
+    return torch.compile(function, dynamic=False, options=COMPILER_OPTIONS)
 
 
 class Layers:

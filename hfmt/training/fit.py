@@ -106,5 +106,12 @@ def _curve(history: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
         train_loss = entry.get("loss", train_loss)
         if "eval_loss" in entry:
             dev = {name.replace("eval_", "dev_"): value for name, value in entry.items() if name.startswith("eval_")}
-            curve.append({"step": entry["step"], "train_loss": train_loss, **dev, "tokens_per_second": entry["tokens_per_second"]})
+            curve.append(
+                {
+                    "step": entry["step"],
+                    "train_loss": train_loss,
+                    **dev,
+                    "tokens_per_second": entry["tokens_per_second"],
+                }
+            )
     return curve

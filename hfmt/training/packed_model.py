@@ -60,7 +60,8 @@ class PackedModel(torch.nn.Module):
         self._loss_settings = [
             torch.tensor(float(rate), device=device) for rate in (settings.label_smoothing, settings.rdrop)
         ]
-        self._fuse = device.type == "cuda" and settings.steps >= _STEPS_WORTH_COMPILING
+        self._smoothing = settings.label_smoothing
+        self._fuse = hardware.can_compile() and settings.steps >= _STEPS_WORTH_COMPILING
         self._fields = torch.empty(0)
         self._token_weight, self._loss = torch.zeros((), device=device), torch.zeros((), device=device)
         self._replays: dict[int, Replay] = {}
@@ -85,15 +86,17 @@ class PackedModel(torch.nn.Module):
 
     @torch.no_grad()
     def measure(self, flat: Tensor, batches: Sequence[Batch]) -> dict[str, float]:
-        """Cross-entropy in nats a token, and the share of tokens predicted right, under the weights `flat`."""
-        layers, totals = self._layers(flat.to(self.dtype)), torch.zeros(2, device=self.device)
+        """Label-smoothed loss in nats a token, and the share of tokens predicted right, under the weights `flat`."""
+        layers, totals = self._layers(self._pieces(flat.to(self.dtype))), torch.zeros(2, device=self.device)
         for batch in batches:
             fields = torch.from_numpy(batch.fields).to(self.device).long()
             # cuDNN would plan for longer than these few batches take.
             with sdpa_kernel(_ATTENTION[1:]):
                 logits = _logits(layers, fields, batch.width, passes=1)[0].float()
             labels, real = fields[packing.LABEL], fields[packing.TARGET_SEGMENT] > 0
-            losses = torch.nn.functional.cross_entropy(logits, labels, reduction="none")
+            losses = torch.nn.functional.cross_entropy(
+                logits, labels, reduction="none", label_smoothing=self._smoothing
+            )
             totals += (torch.stack([losses, logits.argmax(-1) == labels]) * real).sum(1)
         loss, accuracy = (totals / sum(batch.target_tokens for batch in batches)).tolist()
         return {"loss": loss, "accuracy": accuracy}
@@ -108,21 +111,29 @@ class PackedModel(torch.nn.Module):
         weights = fused_weights(model)
         return [part for name in self._names for part in weights[name]]
 
-    def _layers(self, flat: Tensor, dropout: Dropout | None = None, fuse: bool = False) -> Layers:
+    def _pieces(self, flat: Tensor) -> list[Tensor]:
         pieces = flat.split([math.prod(shape) for shape in self._shapes])
-        weights = {
-            name: piece.view(shape) for name, piece, shape in zip(self._names, pieces, self._shapes, strict=True)
-        }
-        return Layers(self.stock_config, weights | self._frozen, dropout, fuse)
+        return [piece.view(shape) for piece, shape in zip(pieces, self._shapes, strict=True)]
+
+    def _layers(self, pieces: list[Tensor], dropout: Dropout | None = None, fuse: bool = False) -> Layers:
+        return Layers(self.stock_config, dict(zip(self._names, pieces, strict=True)) | self._frozen, dropout, fuse)
 
     def _backward(self, width: int) -> None:
-        flat, fields = self.flat.detach().to(self.dtype).requires_grad_(), self._fields.long()
+        pieces = [piece.detach().requires_grad_() for piece in self._pieces(self.flat.detach().to(self.dtype))]
+        fields = self._fields.long()
         with sdpa_kernel(_ATTENTION):
-            logits = _logits(self._layers(flat, self._dropout, self._fuse), fields, width, self.passes)
+            logits = _logits(self._layers(pieces, self._dropout, self._fuse), fields, width, self.passes)
         weights = (fields[packing.TARGET_SEGMENT] > 0) * self._token_weight
         function = compiled(loss_and_gradient) if self._fuse else loss_and_gradient
         loss, slope = function(logits.detach(), fields[packing.LABEL], weights, *self._loss_settings)
-        self.gradient += torch.autograd.grad(logits, flat, slope)[0]
+        gradients = torch.autograd.grad(logits, pieces, slope)
+        if self.dtype == self.gradient.dtype:
+            torch._foreach_add_(self._pieces(self.gradient), gradients)
+        else:
+            # Adding across types would take a kernel a piece.
+            joined = torch.empty_like(self.gradient, dtype=self.dtype)
+            torch._foreach_copy_(self._pieces(joined), gradients)
+            self.gradient += joined
         self._loss.copy_(loss)
 
 
@@ -141,7 +152,8 @@ def _logits(layers: Layers, fields: Tensor, width: int, passes: int) -> Tensor:
     rows = len(sources)
     within_source = attention_bias(sources == sources.mT, source.dtype)
     within_target = attention_bias((targets == targets.mT).tril(), source.dtype)
-    across = attention_bias(targets == sources.mT, source.dtype)
+    # Padding may see everything, since a row may have no padding in its source.
+    across = attention_bias((targets == sources.mT) | (targets == 0), source.dtype)
 
     encoded = layers.run("encoder", source, lambda _, inputs: attend(*layers.heads(inputs, rows), bias=within_source))
     memory = layers.heads(layers.memory(encoded), rows)

@@ -119,6 +119,10 @@ class PackedTrainer(Seq2SeqTrainer):
         self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
         return metrics
 
+    def _get_grad_norm(self, model: Any, grad_norm: Any = None) -> Any:
+        """Logged only where clipping has computed it: for the log alone it is two passes over every gradient."""
+        return grad_norm
+
     def floating_point_ops(self, inputs: Any) -> int:
         return 0
 

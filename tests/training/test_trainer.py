@@ -90,7 +90,7 @@ def test_the_saved_model_is_the_best_on_dev_not_the_last(training, tmp_path, dem
     training(tmp_path, warmup=4, learning_rate=0.1, dropout=0, average=False, label_smoothing=0)
     losses = [point["dev_loss"] for point in read_json(tmp_path / "curve.json")]
     assert min(losses) < losses[-1] - 0.1
-    packed = PackedModel(stock.load(tmp_path / "model")[0], Settings(), torch.device("cpu"))
+    packed = PackedModel(stock.load(tmp_path / "model")[0], Settings(label_smoothing=0), torch.device("cpu"))
     dev = once(PairEncoder(vocabulary, Settings()).encode(demo.dev), 1024)
     assert packed.measure(packed.flat, dev)["loss"] == pytest.approx(min(losses), rel=1e-4)
     curves = EventAccumulator(str(tmp_path / "curves")).Reload()

@@ -1,0 +1,160 @@
+"""hfmt beside its peers, on the same model and text: python benchmarks/speed.py DATA.toml [--model FOLDER]
+
+The data file needs monolingual text of its second language. Without --model, a model is trained for the decoding.
+"""
+
+import argparse
+import gc
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+os.environ["TRANSFORMERS_VERBOSITY"] = "error"
+os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
+
+import numpy as np
+import peers
+import torch
+from transformers import AutoTokenizer
+
+import hfmt
+from hfmt.data.arrays import spread_rows
+from hfmt.data.datafile import Data, load_data
+from hfmt.data.schema import column, select
+from hfmt.model import hardware
+from hfmt.model.vocabulary import Vocabulary
+
+ON_GPU = peers.ON_GPU
+
+
+def show(name: str, rate: float, unit: str, ours: float | None = None, note: str = "") -> None:
+    ratio = f"hfmt is {ours / rate:.2f}x" if ours else ""
+    print(f"  {name:52} {rate:>10,.{int(rate < 1000)}f} {unit:12} {ratio:15} {note}", flush=True)
+
+
+def hfmt_train(path: str, out: Path, *options: object) -> list[dict]:
+    command = [sys.executable, "-m", "hfmt", "train", "--data", path, "--out", out, *options]
+    subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
+    return json.loads((out / "results.json").read_text())
+
+
+def training(path: str, data: Data, scratch: Path) -> None:
+    """The paper's model. hfmt's figure is its own log of the second half of a run, dev evaluation included."""
+    for tokens, steps, peer_steps in ((4096, 1000, 80), (16384, 400, 50)) if ON_GPU else ((4096, 8, 4),):
+        print(f"Training, {tokens:,} tokens a step")
+        recipe = "multilingual" if data.related else "bilingual"
+        options = ["--recipe", recipe, "--preset", "paper", "--direction", "-".join(data.pair)]
+        options += [f"--set={s}" for s in (f"batch_tokens={tokens}", f"steps={steps}", "evaluations=2", "beam=1")]
+        result = hfmt_train(path, scratch / f"train-{tokens}", *options)[0]
+        ours, folder = result["curve"][-1]["tokens_per_second"], Path(result["model"])
+        show("hfmt train", ours, "tokens/s")
+        vocabulary, tokenizer = Vocabulary.load(folder), AutoTokenizer.from_pretrained(folder)
+        rows = hfmt.tokenize(hfmt.mix([data.train, *data.related.values()]), vocabulary)
+        stock = {"token batches by length": (tokens, peer_steps)} | ({} if ON_GPU else {"its defaults": (None, 80)})
+        for name, (size, count) in stock.items():
+            rate = peers.stock_training(hfmt.build_model(vocabulary), tokenizer, rows, size, max(1, count // 6), count)
+            show(f"Seq2SeqTrainer, {name}", rate, "tokens/s", ours)
+        release_memory()
+
+
+def decoding(folder: Path, data: Data, scratch: Path) -> None:
+    """hfmt goes from text to shards on disk, loading included. The peers go from text to text, already loaded."""
+    (target, source), text = data.pair, data.mono[data.pair[1]]
+    text = select(text, spread_rows(len(text), 300_000 if ON_GPU else 1500))
+    print(f"Beam 5, {source} to {target}, {len(text):,} sentences")
+
+    def to_shards(engine: str) -> tuple[float, dict[str, str]]:
+        translator = hfmt.Translator(folder, engine=engine)
+        options = {"filter": False, "out": scratch, "quiet": True}
+        hfmt.back_translate(translator, text.select(range(40)), target, **options)
+        started = time.perf_counter()
+        pairs = hfmt.back_translate(translator, text, target, **options)
+        seconds = time.perf_counter() - started
+        release_memory()
+        return len(text) / seconds, dict(
+            zip(*(column(pairs, side).to_pylist() for side in ("target", "source")), strict=True)
+        )
+
+    ours, made = to_shards("torch")
+    show("hfmt", ours, "sentences/s")
+    direction = f"{source}-{target}"
+    sizes = (40_000,) if ON_GPU else (1000, 3000)
+    rivals = [
+        (f"generate, {size:,} tokens", 6000 if ON_GPU else 500, partial(peers.stock_generate, folder, direction, size))
+        for size in sizes
+    ]
+    settings = [("float16", 4, 10_000), ("float16", 4, 40_000)] if ON_GPU else [("float32", 2, 1000), ("int8", 2, 1000)]
+    for kind, workers, size in settings:
+        make = partial(peers.ctranslate2, folder, direction, size, kind, workers)
+        rivals.append((f"CTranslate2 {kind}, {workers} workers, {size:,} tokens", 40_000, make))
+    for name, count, make in rivals:
+        lines, translate = column(select(text, spread_rows(len(text), count)), "text").to_pylist(), make()
+        translate(lines[:40])
+        started = time.perf_counter()
+        theirs = translate(lines)
+        rate = len(lines) / (time.perf_counter() - started)
+        same = np.mean([made.get(line) == translation for line, translation in zip(lines, theirs, strict=True)])
+        show(name, rate, "sentences/s", ours, f"{same:.1%} the same text")
+        del translate
+        release_memory()
+    for engine in () if ON_GPU else ("ctranslate2", "ctranslate2-int8"):
+        rate, theirs = to_shards(engine)
+        show(
+            f"hfmt --engine {engine}",
+            rate,
+            "sentences/s",
+            note=f"{np.mean([theirs.get(k) == v for k, v in made.items()]):.1%} the same text",
+        )
+
+    variants = [{"precision": "float32"}] + (
+        [{"precision": "bfloat16"}] if ON_GPU else [{"engine": "ctranslate2-int8"}]
+    )
+    for variant in variants:
+        found = hfmt.Translator(folder, **variant).translate(data.dev["target"], source, target)
+        print(f"  dev BLEU with {variant}: {hfmt.score(found, data.dev['source'], lang=target)['bleu']:.2f}")
+
+
+def idle(path: str, scratch: Path, minutes: float) -> None:
+    """The share of a whole command, from its start to its exit, in which nvidia-smi sees no kernel running."""
+    query = ["nvidia-smi", "--query-gpu=utilization.gpu", "--format=csv,noheader,nounits", "--id=0", "--loop-ms=200"]
+    with subprocess.Popen(query, stdout=subprocess.PIPE, text=True) as sampler:
+        try:
+            hfmt_train(path, scratch / "idle", "--minutes", minutes)
+        finally:
+            sampler.terminate()
+        busy = np.mean([float(line) for line in sampler.communicate()[0].split()])
+    print(f"GPU idle in a run of {minutes:g} minutes: {100 - busy:.1f}%")
+
+
+def release_memory() -> None:
+    gc.collect()
+    torch.cuda.empty_cache()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data")
+    parser.add_argument("--model", type=Path, help="a trained model, to measure decoding with")
+    parser.add_argument("--only", choices=["training", "decoding", "idle"])
+    arguments = parser.parse_args()
+    data, wanted = load_data(arguments.data), [arguments.only] if arguments.only else ["training", "decoding", "idle"]
+    print(hardware.describe(), f"torch {torch.__version__}")
+    with tempfile.TemporaryDirectory() as temporary:
+        scratch = Path(temporary)
+        if "training" in wanted:
+            training(arguments.data, data, scratch)
+        if "decoding" in wanted:
+            recipe = ["--recipe", "multilingual" if data.related else "bilingual", "--minutes", 2 if ON_GPU else 10]
+            model = arguments.model or hfmt_train(arguments.data, scratch / "model", *recipe)[0]["model"]
+            decoding(hfmt.Translator(model).folder, data, scratch)
+        if "idle" in wanted and ON_GPU:
+            idle(arguments.data, scratch, 8)
+
+
+if __name__ == "__main__":
+    main()
