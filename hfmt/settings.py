@@ -96,9 +96,10 @@ _BY_REAL_PAIRS = {
     "layers": (3, 4, 6, 6, 6),
     "batch_tokens": (2048, 4096, 8192, 16384, 32768),
 }
+# A step is one pass over its batch, or two under R-Drop.
 _BY_TRAINING_ROWS = {
     "rows": (2_000, 12_000, 400_000, 2_000_000, 20_000_000),
-    "steps": (3000, 10000, 12000, 20000, 100000),
+    "passes": (6000, 20000, 24000, 40000, 100000),
 }
 # A model needs as much regularisation as it has chances to learn its data by heart.
 _BY_EPOCHS = {
@@ -107,7 +108,9 @@ _BY_EPOCHS = {
     "weight_decay": (0.05, 0.1, 0.1, 0.1, 0.15, 0.2),
     "bpe_dropout": (0, 0.05, 0.1, 0.1, 0.1, 0.1),
 }
-_EPOCHS_WORTH_RDROP = 8
+# The table counts the epochs of a model this wide. A narrower one memorises less in each.
+_USUAL_WIDTH = 256
+_EPOCHS_WORTH_RDROP, _MOST_ROWS_FOR_RDROP = 12, 4_000_000
 # Limits on `tuned`'s size, from none to the tightest, for when time is short.
 CAPS: list[dict[str, int]] = [
     {},
@@ -139,24 +142,36 @@ def resolve(
     own_rows: int,
     tokens: float,
     length: float = 1,
+    seen: float = 0,
 ) -> Settings:
     """Settings for one training, `length` times as long as usual.
 
     Its mix has `rows` rows and about `tokens` target tokens. `own_rows` of them are the low-resource pair's.
+    The weights that it starts from have trained on `seen` tokens.
     """
     check_preset(preset)
     given = validate(overrides)
     if preset == "paper":
         values = ({"epochs": 80, "batch_tokens": 4096} if rows == own_rows else {}) | given
-    else:
-        steps = 0 if "epochs" in given else _nearest(_interpolate(_BY_TRAINING_ROWS, rows)["steps"], 500)
-        values = {"steps": steps, **size, **given}
-    usual = Settings.model_construct(**values)
-    values |= {"steps": math.ceil(usual.steps * length)} if usual.steps else {"epochs": usual.epochs * length}
-    if preset == "tuned":
-        epochs = values["steps"] * usual.batch_tokens / max(tokens, 1) or values["epochs"]
-        values = _tuned(usual.width, epochs, rows / (own_rows or rows)) | values
-    return _checked(values)
+        return _checked(_lengthened(values, length))
+    values = {**size, **given}
+    width, batch = values["width"], values["batch_tokens"]
+    capacity, epochs_a_step = (width / _USUAL_WIDTH) ** 2, batch / max(tokens, 1)
+    is_sized = not given.get("steps") and "epochs" not in given
+    if is_sized:
+        values["steps"] = _nearest(_interpolate(_BY_TRAINING_ROWS, rows)["passes"], 1000)
+    values = _lengthened(values, length)
+    epochs, earlier = values.get("steps", 0) * epochs_a_step or values["epochs"], seen / max(tokens, 1)
+    overfits = (epochs + earlier) * min(capacity, 4) >= _EPOCHS_WORTH_RDROP and rows <= _MOST_ROWS_FOR_RDROP
+    if values.setdefault("rdrop", 2.5 if overfits else 0) and is_sized:
+        values["steps"], epochs = math.ceil(values["steps"] / 2), epochs / 2
+    return _checked(_tuned(width, (epochs + earlier) * min(capacity, 1), rows / (own_rows or rows)) | values)
+
+
+def _lengthened(values: dict[str, Any], length: float) -> dict[str, Any]:
+    if values.get("steps"):
+        return values | {"steps": math.ceil(values["steps"] * length)}
+    return values | {"epochs": values.get("epochs", Settings.model_fields["epochs"].default) * length}
 
 
 def check_preset(preset: str) -> None:
@@ -204,10 +219,9 @@ def _tuned(width: int, epochs: float, rows_for_each_own: float) -> dict[str, Any
         "schedule": "linear",
         "warmup": 200,
         "clip": 1,
-        "rdrop": 2.5 if epochs >= _EPOCHS_WORTH_RDROP else 0,
         "average": True,
         "best_by": "accuracy",
-        "evaluations": 20,
+        "evaluations": 10,
         "split_sentences": True,
     }
 

@@ -95,13 +95,11 @@ def _activate(values: Tensor, bias: Tensor | None) -> Tensor:
     return values.relu_() if bias is None else (values + bias).relu_()
 
 
-COMPILER_OPTIONS = {"triton.mix_order_reduction": False}
-
-
 @cache
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """Only the steps between matrix products are compiled: once a run, whatever the depth or the row width."""
-    return torch.compile(function, dynamic=False, options=COMPILER_OPTIONS)
+    # That fusion makes the layer norm's backward pass twice as slow.
+    return torch.compile(function, dynamic=False, options={"triton.mix_order_reduction": False})
 
 
 class Layers:

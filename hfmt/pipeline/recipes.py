@@ -8,6 +8,9 @@ if TYPE_CHECKING:
     from hfmt.pipeline.graph import Corpus
     from hfmt.pipeline.study import Study, System
 
+# Of larger monolingual corpora, `best` takes the sentences that most resemble the training set.
+_ENOUGH_TEXT = 200_000
+
 
 def bilingual(study: Study) -> System:
     """The pair alone."""
@@ -75,12 +78,17 @@ def mbart_bt(study: Study) -> System:
 def best(study: Study) -> System:
     """What measures best, from whichever corpora there are. The default."""
     real = study.pairs() + study.related()
-    text = study.mono() + [corpus.side("target") for corpus in study.related()[::2]]
-    system = study.train(real, name="best round 1", length=0.5 if text else 1)
-    for number in (2, 3) if text else ():
-        synthetic = study.back_translate(system, text, only=[study.low_resource])
-        system = study.train(real + synthetic, start=system, name=f"best round {number}", length=0.5)
-    return study.choose_length_penalty(system)
+    rows = max(_ENOUGH_TEXT, sum(corpus.rows for corpus in real) // 2)
+    own_text = [text for text in study.mono() if text.source_lang not in study.related_languages]
+    texts = [study.most_similar(text, rows) for text in own_text] + study.related_text()
+    if not texts:
+        return study.choose_length_penalty(bilingual(study))
+    system = study.train(real, name="best round 1", length=0.4)
+    for name, length in (("best round 2", 0.35), ("best round 3", 0.5)):
+        synthetic = study.back_translate(system, texts, only=[study.low_resource])
+        system = study.train(real + synthetic, start=system, name=name, length=length)
+    gentle = {"learning_rate": study.settings.learning_rate / 5, "upsample": 3 * study.settings.upsample}
+    return study.choose_length_penalty(study.train(real, start=system, name="best last pass", length=0.03, **gentle))
 
 
 def _baseline(study: Study) -> System:

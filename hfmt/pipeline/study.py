@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from datasets import Dataset
 
+from hfmt.augment import selection
 from hfmt.data.arrays import spread_rows
 from hfmt.data.cleaning import HeldOut, Report
 from hfmt.data.datafile import Data
@@ -103,6 +104,10 @@ class Study:
     def mono(self) -> list[Corpus]:
         return list(self.material.mono.values())
 
+    def related_text(self) -> list[Corpus]:
+        """The other side of the related pairs, which the low-resource language has no translation of."""
+        return [corpus.side("target") for corpus in self.material.related]
+
     def training_text(self) -> list[Corpus]:
         """Each side of each real parallel corpus, as monolingual text."""
         return [
@@ -180,6 +185,13 @@ class Study:
             made, load=lambda: stage.load(made.origin, held_out), describe=lambda: held_out.fingerprint, inputs=[stage]
         )
 
+    def most_similar(self, text: Corpus, rows: int) -> Corpus:
+        """The `rows` sentences of a monolingual corpus that most resemble the training text of its language."""
+        if text.rows <= rows:
+            return text
+        examples = next(side for side in self.training_text() if side.source_lang == text.source_lang)
+        return self.transform(selection.most_similar, text, examples, becomes={"rows": rows}, rows=rows)
+
     def choose_length_penalty(self, system: System) -> System:
         dev = [self.material.dev, self.material.dev.reversed()]
 
@@ -214,7 +226,8 @@ class Study:
             for target in partners if lang == material.other else [material.other] * (lang in partners):
                 model = system.models[self._direction_of(lang)]
                 share = self.effort.share(translation_label(text, target, model.name))
-                stage = Translate(self.out, model, _part_of(text, share), target)
+                # Text is cut back later than steps are: a sentence is translated once, and then trained on often.
+                stage = Translate(self.out, model, _part_of(text, 2 * share), target)
                 strict = model.settings.filter_synthetic
                 corpora.append(
                     stage.pairs(
@@ -236,8 +249,9 @@ class Study:
         own: Mapping[str, Any],
     ) -> Train:
         material, start = self.material, start or self.init
+        seen = start.tokens_seen if isinstance(start, Train) else 0
         shape = start.settings.model_dump(include=Settings.SHAPE) if start else {}
-        settings = self._settings(corpora, length * self.effort.share(f"train {name}"), dict(own) | shape)
+        settings = self._settings(corpora, length * self.effort.share(f"train {name}"), dict(own) | shape, seen)
         if start is None:
             # A joint vocabulary serves every recipe; the paper learns one from each experiment's own training set.
             alone = settings.vocabulary == "per_language" and all(self._is_own(corpus) for corpus in corpora)
@@ -247,7 +261,7 @@ class Study:
         ]
         return Train(self.out, name, start, upsampled, dev, settings, self.seed)
 
-    def _settings(self, corpora: Sequence[Corpus], length: float, own: Mapping[str, Any]) -> Settings:
+    def _settings(self, corpora: Sequence[Corpus], length: float, own: Mapping[str, Any], seen: float = 0) -> Settings:
         material = self.material
         size = size_for(sum(corpus.rows for corpus in (material.train, *material.related)), self.effort.cap)
         rows = sum(corpus.rows for corpus in corpora)
@@ -260,6 +274,7 @@ class Study:
             own_rows=own_rows,
             tokens=epoch_tokens(corpora),
             length=length,
+            seen=seen,
         )
 
     def _is_own(self, corpus: Corpus) -> bool:

@@ -4,6 +4,7 @@ import re
 import shutil
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -90,6 +91,7 @@ class Train(Stage):
         length = f"{settings.steps:,} steps" if settings.steps else f"{settings.epochs:.3g} epochs"
         self.size = f"{length} over {rows:,} rows"
         tokens = settings.steps * settings.batch_tokens or settings.epochs * epoch_tokens(corpora)
+        self.tokens_seen: float = tokens + (start.tokens_seen if isinstance(start, Train) else 0)
         self.work = tokens * 3 * multiplications(settings) * (2 if settings.rdrop and settings.dropout else 1)
 
     @property
@@ -113,18 +115,19 @@ class Train(Stage):
         vocabulary = Vocabulary.load(self.start.folder if is_new else self.start.model_folder)
         encoder = PairEncoder(vocabulary, settings)
 
-        def examples(corpus: Corpus, noisy: bool) -> Sequence[Examples]:
+        def examples(corpus: Corpus, rows: Dataset, noisy: bool) -> Sequence[Examples]:
             if corpus.target_lang:
-                return encoder.encode(corpus.load(), corpus.repeat, noisy=noisy)
+                return encoder.encode(rows, corpus.repeat, noisy=noisy)
             origin, as_paper = f"{DENOISED} {corpus.origin}", not settings.both_directions
             return [
-                Denoising(
-                    corpus.load(), corpus.source_lang, origin, vocabulary, settings.max_length, lead_with_tag=as_paper
-                )
+                Denoising(rows, corpus.source_lang, origin, vocabulary, settings.max_length, lead_with_tag=as_paper)
             ]
 
-        corpora = [part for corpus in self.corpora for part in examples(corpus, True)]
-        dev = [part for corpus in self.dev for part in examples(corpus, False)]
+        # Filtering synthetic text is slow enough to idle a GPU, and most of it runs outside the interpreter.
+        with ThreadPoolExecutor(4) as loaders:
+            loaded = zip(self.corpora, loaders.map(lambda corpus: corpus.load(), self.corpora), strict=True)
+            corpora = [part for corpus, rows in loaded for part in examples(corpus, rows, True)]
+        dev = [part for corpus in self.dev for part in examples(corpus, corpus.load(), False)]
         start = None if is_new else self.start.model_folder
         return fit(
             corpora, dev, vocabulary, settings, folder, seed=self.seed, curves=curves, start=start, progress=progress
@@ -187,5 +190,5 @@ def epoch_tokens(corpora: Sequence[Corpus]) -> float:
 
 def decoding_work(text: Corpus, settings: Settings) -> float:
     """Beam search uses a device less well than training does, and a GPU least."""
-    slowness = 3.0 if hardware.device().type == "cuda" else 1.0
+    slowness = 1.5 if hardware.device().type == "cuda" else 1.0
     return slowness * epoch_tokens([text]) * settings.beam * multiplications(settings)
