@@ -30,6 +30,8 @@ from hfmt.model import hardware
 from hfmt.model.vocabulary import Vocabulary
 
 ON_GPU = peers.ON_GPU
+# Tokens a step, hfmt's steps, and the peer's.
+TRAININGS = [(4096, 1000, 80), (16384, 400, 50)] if ON_GPU else [(4096, 8, 4)]
 
 
 def show(name: str, rate: float, unit: str, ours: float | None = None, note: str = "") -> None:
@@ -45,7 +47,7 @@ def hfmt_train(path: str, out: Path, *options: object) -> list[dict]:
 
 def training(path: str, data: Data, scratch: Path) -> None:
     """The paper's model. hfmt's figure is its own log of the second half of a run, dev evaluation included."""
-    for tokens, steps, peer_steps in ((4096, 1000, 80), (16384, 400, 50)) if ON_GPU else ((4096, 8, 4),):
+    for tokens, steps, peer_steps in TRAININGS:
         print(f"Training, {tokens:,} tokens a step")
         recipe = "multilingual" if data.related else "bilingual"
         options = ["--recipe", recipe, "--preset", "paper", "--direction", "-".join(data.pair)]

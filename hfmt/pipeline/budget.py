@@ -27,7 +27,7 @@ from hfmt.settings import CAPS
 
 FORMAT = 1
 # Stages may grow to this many times their usual length. Under the lower share, a smaller model does better.
-_LONGEST, _SHORTEST_WORTH_THE_SIZE = 4.0, 0.25
+_LONGEST, _SHORTEST_WORTH_THE_SIZE = 4.0, 0.15
 _SECONDS_A_STAGE, _SECONDS_TO_FINISH = 2.0, 6.0
 _TRIAL_SECONDS = 1.5
 
@@ -85,13 +85,19 @@ class Budget:
         # A CPU starts from the smallest, since one step of a large model can take it a minute.
         cap, paces = len(CAPS) - 1 if hardware.device().type == "cpu" else 0, {}
         while (key := self._first_training(cap).key) not in paces:
-            self.record["pace"] = paces[key] = self._trial(self._first_training(cap))
-            fitting = (cap for cap in range(len(CAPS)) if self._share(cap) >= _SHORTEST_WORTH_THE_SIZE)
+            paces[key] = self._trial(self._first_training(cap))
+            fitting = (size for size in range(len(CAPS)) if self._fits(size, paces, paces[key]))
             cap = hardware.as_main_sees(next(fitting, len(CAPS) - 1))
         self._write(lambda record: record if record["pace"] else record | {"cap": cap, "pace": paces[key]})
 
+    def _fits(self, cap: int, paces: dict[str, float], latest: float) -> bool:
+        """An untried size has the benefit of the doubt, since larger models use a device better."""
+        pace = paces.get(self._first_training(cap).key, latest / 2)
+        return self._share(cap, pace) >= _SHORTEST_WORTH_THE_SIZE
+
     def _decide(self, label: str) -> None:
-        share = self._share(self.record["cap"])
+        # As the latest training of this run went, or else as its trial did.
+        share = self._share(self.record["cap"], self.display.training_pace or self.record["pace"])
         size = next(stage.size for stage in self.plan(share).stages if stage.label == label)
         self._write(
             lambda record: (
@@ -99,19 +105,15 @@ class Budget:
             )
         )
 
-    def _share(self, cap: int) -> float:
+    def _share(self, cap: int, pace: float) -> float:
         """The share of their usual length at which the undecided stages fill the time left."""
         left, low, high = self.deadline - time.monotonic() - _SECONDS_TO_FINISH, 1e-4, _LONGEST
         for _ in range(10):
             middle = (low * high) ** 0.5
             waiting = [stage for stage in self.plan(middle, cap).stages if not stage.is_done]
-            seconds = sum(stage.work * self._pace() + _SECONDS_A_STAGE for stage in waiting)
+            seconds = sum(stage.work * pace + _SECONDS_A_STAGE for stage in waiting)
             low, high = (middle, high) if seconds < left else (low, middle)
         return float(f"{low:.3g}")
-
-    def _pace(self) -> float:
-        """Seconds a unit of work: as the latest training of this run went, or else as its trial did."""
-        return self.display.training_pace or self.record["pace"]
 
     def _first_training(self, cap: int) -> Train:
         return next(stage for stage in self.plan(cap=cap).stages if isinstance(stage, Train))

@@ -91,7 +91,7 @@ def fit(
 def _length_ratio(corpora: Sequence[Examples]) -> float:
     """How many times its source's length an output may be: half again what the data's longest direction has."""
     ratio = max(corpus.sizes[:, 1].sum() / corpus.sizes[:, 0].sum() for corpus in corpora)
-    return math.ceil(4 * 1.5 * max(1.0, ratio)) / 4
+    return round(1.5 * max(1.0, float(ratio)), 2)
 
 
 def _longest_source(corpora: Sequence[Examples], settings: Settings) -> int:
