@@ -14,18 +14,30 @@ from hfmt.terminal import console, table
 
 def models(hub: Hub = Path(local_hub.DEFAULT)) -> None:
     """List the published models, each one's newest revision first."""
-    rows = []
+    rows, problems = [], []
     for name in local_hub.names(hub):
-        for entry in reversed(local_hub.revisions(hub / name)):
-            folder = hub / name / entry["revision"]
-            if (folder / INFO).is_file():
-                directions = ", ".join("-".join(direction) for direction in ModelInfo.load(folder).directions)
-                bleu = ", ".join(
-                    f"{row['direction']} {row['bleu']:.2f}" for row in entry["scores"] if row["split"] == "test"
-                )
-                rows.append((name, entry["revision"], entry["published"][:16].replace("T", " "), directions, bleu))
+        try:
+            rows += _revisions(hub, name)
+        except HfmtError as error:
+            # One unreadable model must not hide the others.
+            problems.append(str(error))
     headings = ["Name", "Revision", "Published (UTC)", "Directions", "test BLEU"]
-    console().print(table(headings, rows) if rows else f"The hub {hub} has no models.")
+    if rows or not problems:
+        console().print(table(headings, rows) if rows else f"The hub {hub} has no models.")
+    if problems:
+        raise HfmtError("\n".join(problems))
+
+
+def _revisions(hub: Path, name: str) -> list[tuple[str, ...]]:
+    rows: list[tuple[str, ...]] = []
+    for entry in reversed(local_hub.revisions(hub / name)):
+        folder = hub / name / entry["revision"]
+        if (folder / INFO).is_file():
+            directions = ", ".join("-".join(direction) for direction in ModelInfo.load(folder).directions)
+            tested = [row for row in entry["scores"] if row["split"] == "test"]
+            bleu = ", ".join(f"{row['direction']} {row['bleu']:.2f}" for row in tested)
+            rows.append((name, entry["revision"], entry["published"][:16].replace("T", " "), directions, bleu))
+    return rows
 
 
 def export(

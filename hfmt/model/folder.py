@@ -1,11 +1,13 @@
 """What a model's folder records beyond the transformers files. Reading it needs no torch."""
 
+import re
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
 import xxhash
 
+from hfmt.errors import HfmtError
 from hfmt.files import check_format, read_json, write_json
 
 FORMAT = 1
@@ -28,10 +30,17 @@ class ModelInfo:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        record = read_json(folder / INFO)
-        check_format(record, FORMAT, folder / INFO)
-        del record["format"]
-        return cls(**record | {"directions": [tuple(direction) for direction in record["directions"]]})
+        record = read_record(folder / INFO, FORMAT)
+        try:
+            record["directions"] = [(source, target) for source, target in record["directions"]]
+            info = cls(**record)
+            # A direction names a subfolder, and the folder may have come from anyone.
+            is_safe = all(re.fullmatch(r"[\w@-]+", lang) for direction in info.directions for lang in direction)
+        except (KeyError, TypeError, ValueError) as error:
+            raise damaged(folder / INFO) from error
+        if not is_safe:
+            raise damaged(folder / INFO)
+        return info
 
     def save(self, folder: Path) -> None:
         write_json(folder / INFO, {"format": FORMAT, **asdict(self)})
@@ -47,6 +56,25 @@ class ModelInfo:
 
     def length_penalty(self, source: str, target: str) -> float:
         return self.length_penalties.get(f"{source}-{target}", self.settings["length_penalty"])
+
+
+def read_record(path: Path, supported: int) -> dict[str, Any]:
+    """One of hfmt's own JSON files, less its format version."""
+    if not path.is_file():
+        raise missing(path)
+    record = read_json(path)
+    if not isinstance(record, dict) or not isinstance(record.get("format"), int):
+        raise damaged(path)
+    check_format(record, supported, path)
+    return {key: value for key, value in record.items() if key != "format"}
+
+
+def missing(path: Path) -> HfmtError:
+    return HfmtError(f"{path.parent} has no {path.name}. Copy the model's folder whole.")
+
+
+def damaged(path: Path) -> HfmtError:
+    return HfmtError(f"{path} is damaged: it does not hold what hfmt writes there. Copy it again.")
 
 
 def digest(folder: Path) -> str:

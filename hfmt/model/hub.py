@@ -1,5 +1,6 @@
 """The local hub: HUB/NAME/REVISION/ holds a model's files, and HUB/NAME/revisions.json lists them, newest last."""
 
+import os
 import re
 import shutil
 from collections.abc import Callable
@@ -10,8 +11,8 @@ from typing import Any
 from filelock import FileLock
 
 from hfmt.errors import HfmtError
-from hfmt.files import atomic, check_format, read_json, write_json, write_text
-from hfmt.model.folder import CARD, digest
+from hfmt.files import atomic, write_json, write_text
+from hfmt.model.folder import CARD, INFO, damaged, digest, missing, read_record
 
 FORMAT = 1
 DEFAULT = "runs/hub"
@@ -48,11 +49,19 @@ def publish(model: Path, hub: Path, name: str, card: Callable[[Scores], str], sc
 
 
 def revisions(home: Path) -> list[dict[str, Any]]:
-    if not (home / INDEX).is_file():
+    if not os.path.isfile(home / INDEX):
         return []
-    index = read_json(home / INDEX)
-    check_format(index, FORMAT, home / INDEX)
-    return index["revisions"]
+    entries = read_record(home / INDEX, FORMAT).get("revisions")
+    if not isinstance(entries, list) or not all(map(_is_entry, entries)):
+        raise damaged(home / INDEX)
+    return entries
+
+
+def _is_entry(entry: Any) -> bool:
+    """A revision names a folder, so it must not be able to point anywhere else."""
+    kinds = {"revision": str, "published": str, "scores": list}
+    is_whole = isinstance(entry, dict) and all(isinstance(entry.get(key), kind) for key, kind in kinds.items())
+    return is_whole and entry["revision"].isalnum()
 
 
 def names(hub: Path) -> list[str]:
@@ -61,19 +70,24 @@ def names(hub: Path) -> list[str]:
 
 def resolve(model: str | Path, hub: Path) -> Path:
     """The folder of a model given as a folder, `NAME`, `NAME@REVISION`, or `owner/name` on the Hugging Face Hub."""
-    path = Path(model).expanduser()
-    if (path / "config.json").is_file():
+    # os.path answers where pathlib raises: for an unknown ~user, or a name too long to be a file's.
+    path = Path(os.path.expanduser(model))
+    if model != "" and os.path.isfile(path / "config.json"):
         return path
+    if os.path.isfile(path / INFO):
+        raise missing(path / "config.json")
     name, _, wanted = path.name.partition("@")
     is_name = str(model) == path.name and re.fullmatch(_NAME, name)
     for home in [*([hub / name] if is_name else []), path.parent / name]:
         if known := [entry["revision"] for entry in revisions(home)]:
-            matching = [revision for revision in known if revision.startswith(wanted) and revision.isalnum()]
+            matching = [revision for revision in known if revision.startswith(wanted)]
             if not matching or (wanted and len(matching) > 1):
                 raise HfmtError(f"{name} has no single revision {wanted!r}. It has {', '.join(known)}.")
+            if not (home / matching[-1] / "config.json").is_file():
+                raise HfmtError(f"{home / INDEX} lists the revision {matching[-1]}, but its files are gone.")
             return home / matching[-1]
     # A mistyped path must not be sent to the network as if it were a model's id.
-    if isinstance(model, str) and re.fullmatch(f"{_NAME}/{_NAME}", model) and not path.parent.exists():
+    if isinstance(model, str) and re.fullmatch(f"{_NAME}/{_NAME}", model) and not os.path.exists(path.parent):
         return _download(model)
     listed = f"The hub {hub} has {', '.join(names(hub))}." if names(hub) else f"The hub {hub} has no models."
     raise HfmtError(f"There is no model {str(model)!r}. {listed}")

@@ -9,7 +9,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
 from hfmt.errors import HfmtError
-from hfmt.model.folder import WEIGHTS, ModelInfo
+from hfmt.files import read_json
+from hfmt.model.folder import WEIGHTS, ModelInfo, missing
 from hfmt.model.quiet import quiet_transformers
 from hfmt.model.vocabulary import BOS, EOS, PAD, Vocabulary
 from hfmt.settings import Settings
@@ -83,20 +84,66 @@ def save(model: Model, vocabulary: Vocabulary, info: ModelInfo, folder: Path) ->
 
 def load(folder: Path) -> tuple[Model, Vocabulary]:
     vocabulary = Vocabulary.load(folder)
+    for name in (WEIGHTS, "generation_config.json"):
+        if not (folder / name).is_file():
+            raise missing(folder / name)
+    # transformers ignores this file if it cannot read it, and the model would then write control tokens.
+    read_json(folder / "generation_config.json")
     try:
         with safe_open(folder / WEIGHTS, "pt") as weights:
             trained_with = (weights.metadata() or {}).get("vocabulary")
     except (OSError, SafetensorError) as error:
         raise HfmtError(f"Cannot read {folder / WEIGHTS}: {error}") from error
+    model = load_safely(folder)
     # Weights that plain transformers saved again carry no mark.
-    if trained_with not in (None, vocabulary.digest):
+    if trained_with not in (None, vocabulary.digest) or model.config.vocab_size != len(vocabulary):
         raise HfmtError(f"The weights in {folder} were trained with another vocabulary than the one beside them.")
-    with quiet_transformers():
-        model = transformers.AutoModelForSeq2SeqLM.from_pretrained(
-            folder, use_safetensors=True, trust_remote_code=False
-        )
     if model.config.model_type == "marian":
         # Loading thaws the sinusoidal tables, and the library's own save would then drop what they learnt.
         for stack in (model.model.encoder, model.model.decoder):
             stack.embed_positions.requires_grad_(False)
-    return model.eval(), vocabulary
+    return model, vocabulary
+
+
+def load_safely(folder: Path) -> Model:
+    """Any encoder-decoder model, from safetensors alone, with none of its weights left random."""
+    try:
+        _refuse_code_and_pickles(folder)
+        with quiet_transformers():
+            model, loading = transformers.AutoModelForSeq2SeqLM.from_pretrained(
+                folder,
+                use_safetensors=True,
+                trust_remote_code=False,
+                # A config may name an attention kernel to download and run.
+                attn_implementation=None,
+                output_loading_info=True,
+            )
+    except HfmtError:
+        raise
+    except Exception as error:  # a bad file raises anything, down to a bare Exception
+        raise cannot_load(folder, error) from error
+    if absent := sorted(loading["missing_keys"]):
+        raise HfmtError(f"The weights in {folder} do not fit its config.json: they lack {absent[0]}.")
+    return model.eval()
+
+
+def cannot_load(folder: Path, error: Exception) -> HfmtError:
+    cause = str(error).strip().partition("\n")[0]
+    return HfmtError(f"Cannot load {folder} as a translation model. {type(error).__name__}: {cause}")
+
+
+def _refuse_code_and_pickles(folder: Path) -> None:
+    def read(name: str) -> Any:
+        return read_json(folder / name) if (folder / name).is_file() else {}
+
+    config, tokenizer, index = map(read, ("config.json", "tokenizer_config.json", f"{WEIGHTS}.index.json"))
+    # Told not to trust it, transformers would silently put a class of its own in that code's place.
+    if config.get("auto_map") or tokenizer.get("auto_map"):
+        raise HfmtError(f"{folder} needs code of its own, and hfmt runs no code that comes with a model.")
+    # Both files can name a pickle, which transformers then reads despite `use_safetensors`.
+    named = [config.get("transformers_weights") or WEIGHTS, *index.get("weight_map", {}).values()]
+    if not any(folder.glob("*.safetensors")) or not all(name.endswith(".safetensors") for name in named):
+        raise HfmtError(
+            f"The weights of {folder} are not in safetensors files. hfmt loads no pickle, such as pytorch_model.bin. "
+            "If you trust the model, load it in transformers and save it again with save_pretrained."
+        )

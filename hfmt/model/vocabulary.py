@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,8 +15,9 @@ import sentencepiece
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
 from hfmt.errors import HfmtError
-from hfmt.files import check_format, read_json, write_json
+from hfmt.files import write_json
 from hfmt.model import sequences
+from hfmt.model.folder import damaged, read_record
 from hfmt.model.sequences import Sequences
 
 FORMAT = 1
@@ -28,7 +29,7 @@ WORD_START = "▁"
 _LINES_AT_ONCE = 500_000
 _MOST_WORDS = 1_000_000
 
-Text = pa.Array | pa.ChunkedArray
+Text: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 class Vocabulary:
@@ -64,11 +65,11 @@ class Vocabulary:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        if not (folder / FILE).is_file():
-            raise HfmtError(f"{folder} has no {FILE}. Copy the model's folder whole.")
-        record = read_json(folder / FILE)
-        check_format(record, FORMAT, folder / FILE)
-        return cls(record["ranked"])
+        record = read_record(folder / FILE, FORMAT)
+        try:
+            return cls(record["ranked"])
+        except (AttributeError, KeyError, TypeError) as error:
+            raise damaged(folder / FILE) from error
 
     def save(self, folder: Path) -> None:
         write_json(folder / FILE, {"format": FORMAT, "ranked": self.ranked})
@@ -151,9 +152,16 @@ class Vocabulary:
     def _new_tokenizer(self, lang: str) -> Tokenizer:
         """It knows no special tokens, so a literal `</s>` stays text."""
         tokenizer = Tokenizer(models.BPE(self.ids, self.merges(lang), unk_token=SPECIALS[UNK], byte_fallback=True))
-        spaces, edges = Regex(r"\s+"), Regex(r"\A | \z")
+        # Arrow, which splits the words for `encode`, counts the four separator codes as spaces too.
+        spaces, edges = Regex(r"[\s\x1c-\x1f]+"), Regex(r"\A | \z")
         tokenizer.normalizer = normalizers.Sequence(
-            [normalizers.NFC(), normalizers.Replace(spaces, " "), normalizers.Strip()]
+            [
+                normalizers.NFC(),
+                normalizers.Replace(spaces, " "),
+                normalizers.Strip(),
+                # A word that starts with the mark itself gets no second one, in a line as when alone.
+                normalizers.Replace(f" {WORD_START}", WORD_START),
+            ]
         )
         tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(WORD_START, prepend_scheme="always")
         tokenizer.decoder = decoders.Sequence(

@@ -32,7 +32,7 @@ def publish(model: Path, hub_folder: Path, name: str, results: Sequence[Mapping[
     templates.filters["cell"] = lambda text: "".join(
         f"\\{letter}" if letter in "\\|<>`*[]" else letter for letter in str(text)
     )
-    languages = list(dict.fromkeys(lang for direction in info.directions for lang in direction))
+    languages = list(dict.fromkeys(lang.replace("_", "-") for direction in info.directions for lang in direction))
 
     def card(scores: list[dict[str, Any]]) -> str:
         return templates.get_template("card.md.jinja").render(
