@@ -1,15 +1,23 @@
 """The command that translates."""
 
+import io
 import json
+import os
 import sys
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, BinaryIO
 
 from typer import Argument, Option
 
 from hfmt.cli.options import Engine, Hub, Model
+from hfmt.data.text import DECOMPRESSORS
+from hfmt.errors import HfmtError
+from hfmt.files import open_output
 from hfmt.model.hub import DEFAULT
+
+_STANDARD = (None, Path("-"))
 
 
 def translate(
@@ -32,19 +40,42 @@ def translate(
     """Translate text. Line N of the output answers line N of the input."""
     from hfmt.decoding.streaming import translate_stream
     from hfmt.decoding.translator import Translator
-    from hfmt.files import open_output
 
     translator = Translator(model, hub, precision=precision, engine=engine)
     temperature = 1.0 if sample and temperature is None else temperature
     search = translator.search(source, target, beam, 1 if n_best is None else n_best, temperature)
-    with ExitStack() as files:
-        destination = files.enter_context(open_output(output, file)) if output else sys.stdout.buffer
-        for block in translate_stream(
-            translator, sys.stdin.buffer if file in (None, Path("-")) else file, search, seed
-        ):
+    lines = _standard_input() if file is None or file in _STANDARD else file
+    with _destination(output, lines) as destination:
+        for block in translate_stream(translator, lines, search, seed):
             for found in block:
                 scored = [{"text": candidate.text, "score": round(candidate.score, 4)} for candidate in found]
                 destination.write(
                     (json.dumps(scored, ensure_ascii=False) if n_best else found[0].text).encode() + b"\n"
                 )
             destination.flush()
+
+
+def _standard_input() -> BinaryIO:
+    if sys.stdin is None:
+        raise HfmtError("Standard input is closed. Name a file to translate.")
+    # A reader of our own: Python aborts at exit if a thread is still waiting inside sys.stdin's.
+    raw = io.FileIO(sys.stdin.fileno(), closefd=False)
+    raw.name = "Standard input"
+    return io.BufferedReader(raw)
+
+
+@contextmanager
+def _destination(output: Path | None, lines: Path | BinaryIO) -> Iterator[BinaryIO]:
+    if output is None or output in _STANDARD:
+        yield sys.stdout.buffer
+        return
+    if output.is_dir():
+        raise HfmtError(f"{output} is a folder. Name a file to write.")
+    if not isinstance(lines, Path) and output.is_file() and os.path.samestat(os.fstat(lines.fileno()), output.stat()):
+        raise HfmtError(f"{output} is the input. Write to another file.")
+    with open_output(output, lines if isinstance(lines, Path) else None) as stream:
+        if compress := DECOMPRESSORS.get(output.suffix.lower()):
+            with compress(stream, "wb") as compressed:
+                yield compressed
+        else:
+            yield stream

@@ -19,6 +19,8 @@ from hfmt.model.sequences import Sequences
 from hfmt.model.vocabulary import BOS, EOS, SPECIALS, UNK, Vocabulary
 
 _BATCH_TOKENS = {"cpu": 1000, "cuda": 20_000}
+# In a token's log-probability. Rounding gives about 1e-5, and a misread layer gives whole units.
+_TOLERANCE = 0.01
 
 
 def export(model_folder: Path, folder: Path, *, int8: bool = False) -> None:
@@ -26,27 +28,32 @@ def export(model_folder: Path, folder: Path, *, int8: bool = False) -> None:
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise HfmtError(f"{folder} already exists. Export to a new or empty folder.")
     info, (model, vocabulary) = ModelInfo.load(model_folder), stock.load(model_folder)
-    with atomic(folder.absolute()) as temporary:
+    with atomic(folder.resolve()) as temporary:
         temporary.mkdir()
-        _convert(model, vocabulary, temporary, "int8" if int8 else None)
+        _convert_and_check(model, vocabulary, temporary)
+        if int8:
+            _convert(model, vocabulary, temporary, "int8")
         for source, target in info.directions:
             vocabulary.save_tokenizer(temporary / f"{source}-{target}", source, target)
 
 
 class CTranslate2Engine(TorchEngine):
     """CTranslate2 searches, on the CPU or a GPU. It has one length limit for a whole batch, so the few sentences
-    that reach their own go through the torch engine again, which also does any sampling."""
+    that reach their own go through the torch engine again, as does any in which it wrote a control token. That
+    engine also does any sampling."""
 
     def __init__(self, folder: Path, info: ModelInfo, precision: str, *, int8: bool) -> None:
         super().__init__(folder, info, precision)
-        device = hardware.device()
+        device, compute_type = hardware.device(), "int8" if int8 else hardware.precision(precision)
+        if compute_type == "bfloat16" and compute_type not in library().get_supported_compute_types(device.type):
+            raise HfmtError("CTranslate2 has no bfloat16 on this device. Use the precision float32.")
         with tempfile.TemporaryDirectory() as converted:
-            _convert(*stock.load(folder), Path(converted), None)
+            _convert_and_check(*stock.load(folder), Path(converted))
             self._translator = library().Translator(
                 converted,
                 device.type,
                 device_index=device.index or 0,
-                compute_type="int8" if int8 else hardware.precision(precision),
+                compute_type=compute_type,
                 inter_threads=4 if device.type == "cuda" else torch.get_num_threads(),
                 intra_threads=1,
             )
@@ -56,10 +63,13 @@ class CTranslate2Engine(TorchEngine):
             return super().search(ids, search, advance)
         found = self._search_all(ids, search, advance)
         longest = sequences.lengths(found.ids).reshape(-1, search.n_best).max(axis=1)
-        capped = np.flatnonzero(longest + 1 >= self.limits(ids))
+        tokens, offsets = sequences.parts(found.ids)
+        controls = np.concatenate([[0], np.isin(tokens, self.vocabulary.never_generated).cumsum()])
+        has_control = np.diff(controls[offsets[:: search.n_best]]) > 0
+        again = np.flatnonzero((longest + 1 >= self.limits(ids)) | has_control)
         chosen = np.arange(len(ids))
-        chosen[capped] = len(ids) + np.arange(len(capped))
-        return concatenate([found, super().search(ids.take(capped), search)]).take(chosen, search.n_best)
+        chosen[again] = len(ids) + np.arange(len(again))
+        return concatenate([found, super().search(ids.take(again), search)]).take(chosen, search.n_best)
 
     def _search_all(self, ids: Sequences, search: Search, advance: Callable[[int], None]) -> Outputs:
         pieces, index, lengths = self.vocabulary.pieces, self.vocabulary.ids, sequences.lengths(ids)
@@ -83,10 +93,34 @@ class CTranslate2Engine(TorchEngine):
         for job in jobs:
             results += [line.result() for line in job]
             advance(len(job))
-        banned = set(self.vocabulary.never_generated)
-        texts = [[index[p] for p in text if index[p] not in banned] for result in results for text in result.hypotheses]
+        texts = [[index[piece] for piece in text] for result in results for text in result.hypotheses]
         scores = np.array([score for result in results for score in result.scores])
         return Outputs(sequences.from_lists(texts), scores).take(np.argsort(order), search.n_best)
+
+
+def _convert_and_check(model: stock.Model, vocabulary: Vocabulary, folder: Path) -> None:
+    """Convert to float32 and compare the two models' scores: the conversion relies on the library's internals."""
+    problem = f"CTranslate2 {library().__version__} does not convert this model faithfully"
+    advice = "Use the torch engine, or another version of CTranslate2."
+    allowed = np.setdiff1d(np.arange(len(vocabulary)), [EOS, *vocabulary.never_generated])
+    source, target = np.random.default_rng(0).choice(allowed, (2, 12)).tolist()
+    with torch.no_grad():
+        logits = model.float()(
+            input_ids=torch.tensor([[*source, EOS]]), decoder_input_ids=torch.tensor([[EOS, *target]])
+        ).logits[0]
+    expected = logits.log_softmax(-1)[range(len(logits)), [*target, EOS]].numpy()
+    try:
+        _convert(model, vocabulary, folder, None)
+        (scored,) = (
+            library()
+            .Translator(str(folder), compute_type="float32")
+            .score_batch(*([[vocabulary.pieces[token] for token in side]] for side in ([*source, EOS], target)))
+        )
+        gap = np.abs(expected - scored.log_probs).max()
+    except (AttributeError, KeyError, RuntimeError, TypeError, ValueError) as error:
+        raise HfmtError(f"{problem}: {error!r}. {advice}") from error
+    if not gap < _TOLERANCE:
+        raise HfmtError(f"{problem}: a token's log-probability differs by {gap:.2f}. {advice}")
 
 
 def _convert(model: stock.Model, vocabulary: Vocabulary, folder: Path, quantization: str | None) -> None:

@@ -3,6 +3,7 @@
 import itertools
 import queue
 import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 from hfmt.data.text import iter_lines
 from hfmt.decoding.translator import Candidate, Translator
 from hfmt.model import hardware
+from hfmt.settings import check_seed
 
 if TYPE_CHECKING:
     from hfmt.decoding.engine import Search
@@ -18,15 +20,18 @@ if TYPE_CHECKING:
 _BLOCK_LINES = {"cpu": 4_000, "cuda": 100_000}
 # A pause this long ends a block, so that someone typing, or a program waiting, gets an answer.
 _PAUSE_SECONDS = 0.2
+# And this long a wait ends one when lines trickle in with no such pause.
+_LONGEST_WAIT_SECONDS = 2
 
 
 def translate_stream(
     translator: Translator, source: Any, search: "Search", seed: int
 ) -> Iterator[list[list[Candidate]]]:
     """Each block of lines' candidates, as soon as they are ready. `source` is a path or a binary stream."""
+    check_seed(seed)
     size = _BLOCK_LINES[hardware.device().type]
     for number, block in enumerate(_blocks(source, size)):
-        yield translator.candidates(block, search, seed + number)
+        yield translator.candidates(block, search, (seed + number) % 2**32)
 
 
 def _blocks(source: Path | BinaryIO, size: int) -> Iterator[list[str]]:
@@ -46,13 +51,17 @@ def _blocks(source: Path | BinaryIO, size: int) -> Iterator[list[str]]:
 
     threading.Thread(target=read, daemon=True).start()
     block: list[str] = []
+    due = 0.0
     while True:
         try:
-            item = arrived.get(timeout=_PAUSE_SECONDS if block else None)
+            patience = max(0, min(_PAUSE_SECONDS, due - time.monotonic()))
+            item = arrived.get(timeout=patience if block else None)
         except queue.Empty:
             yield block
             block = []
             continue
+        if not block:
+            due = time.monotonic() + _LONGEST_WAIT_SECONDS
         if isinstance(item, str):
             block.append(item)
         if block and (len(block) == size or not isinstance(item, str)):

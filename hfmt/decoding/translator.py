@@ -1,7 +1,7 @@
 """Text in, text out: line N of the result answers line N of the input."""
 
 import itertools
-import math
+import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -14,10 +14,17 @@ from hfmt.errors import HfmtError
 from hfmt.model import hub as local_hub
 from hfmt.model import sequences
 from hfmt.model.folder import INFO, ModelInfo
-from hfmt.settings import validate
+from hfmt.model.vocabulary import FILE as VOCABULARY
+from hfmt.settings import check_seed, validate
 
 if TYPE_CHECKING:
     from hfmt.decoding.engine import Engine, Search
+
+_MOST_CANDIDATES = 64
+# Far outside these, dividing the logits overflows.
+_COLDEST, _HOTTEST = 0.01, 100
+# Chinese and Japanese put no space after these.
+_WIDE_STOPS = tuple("。！？，、；：")
 
 
 class Candidate(NamedTuple):
@@ -39,7 +46,11 @@ class Translator:
     ) -> None:
         validate({"precision": precision, "engine": engine})
         self.folder, self.precision, self.engine_name = local_hub.resolve(model, Path(hub)), precision, engine
-        self.info = ModelInfo.load(self.folder) if (self.folder / INFO).is_file() else None
+        # Taken for another's model, one of ours would translate in its first direction whatever was asked.
+        is_own = any((self.folder / name).is_file() for name in (INFO, VOCABULARY))
+        self.info = ModelInfo.load(self.folder) if is_own else None
+        if self.info is None and (self.folder / "model.bin").is_file():
+            raise HfmtError(f"{model} is a CTranslate2 export. Name the model that it was made from.")
         if self.info is None and engine != "torch":
             raise HfmtError(f"Only a model that hfmt trained runs on the {engine} engine.")
 
@@ -111,6 +122,7 @@ class Translator:
 
         if isinstance(lines, str):
             raise HfmtError("Give a list of lines, not one string.")
+        check_seed(seed)
         parts = self._split([_clean(line) for line in lines], search)
         distinct = list(dict.fromkeys(itertools.chain.from_iterable(parts)))
         # Sampling must draw anew for a repeated sentence; beam search would only find the same again.
@@ -139,15 +151,20 @@ class Translator:
         source, target = self.direction(source, target)
         from hfmt.decoding.engine import Search
 
+        if not 1 <= n_best <= _MOST_CANDIDATES:
+            raise HfmtError(f"The number of candidates must be from 1 to {_MOST_CANDIDATES}, not {n_best}.")
+        if temperature is not None and beam is not None:
+            raise HfmtError("Sampling uses no beam. Give a beam size or sample, not both.")
+        if temperature is not None and not _COLDEST <= temperature <= _HOTTEST:
+            raise HfmtError(f"The sampling temperature must be from {_COLDEST} to {_HOTTEST}, not {temperature}.")
         if beam is None:
             beam = max(n_best, self.info.settings["beam"] if self.info else 5)
         validate({"beam": beam})
-        if n_best < 1 or (temperature is None and n_best > beam):
-            raise HfmtError(f"The number of candidates must be from 1 to the beam size, {beam}, not {n_best}.")
-        if temperature is not None and not 0 < temperature < math.inf:
-            raise HfmtError(f"The sampling temperature must be above 0, not {temperature}.")
+        if n_best > beam:
+            raise HfmtError(f"A beam of {beam} cannot give {n_best} candidates.")
         penalty = self.info.length_penalty(source, target) if self.info else 1.0
-        return Search(source, target, beam, penalty, n_best, temperature)
+        # transformers refuses a temperature that is an int.
+        return Search(source, target, beam, penalty, n_best, None if temperature is None else float(temperature))
 
     def _split(self, lines: list[str], search: "Search") -> list[list[str]]:
         """Each line as parts that the model can take whole. A blank line has none."""
@@ -180,13 +197,17 @@ def _clean(line: str) -> str:
 
 
 def _cut(text: str, lang: str) -> list[str]:
-    """Into sentences, or else in two near the middle: after punctuation, at a space, or anywhere."""
+    """Into sentences, or else in two near the middle: after punctuation, at a space, or between any two letters."""
     if len(sentences := split_sentences(text, lang)) > 1:
         return sentences
     middle = len(text) // 2
-    spaces = [index for index in range(middle // 2, middle * 3 // 2) if text[index] == " "]
-    pauses = [index for index in spaces if not text[index - 1].isalnum()]
-    cut = min(pauses or spaces or [middle], key=lambda index: abs(index - middle))
+    near = range(max(1, middle // 2), middle * 3 // 2 + 1)
+    spaces = [index for index in near if text[index] == " "]
+    pauses = [index for index in spaces if unicodedata.category(text[index - 1]).startswith("P")]
+    pauses += [index for index in near if text[index - 1] in _WIDE_STOPS]
+    # An accent or a vowel sign stays with its letter.
+    letters = (index for index in near if not unicodedata.category(text[index]).startswith("M"))
+    cut = min(pauses or spaces or letters, key=lambda index: abs(index - middle), default=middle)
     return [half for half in (text[:cut].strip(), text[cut:].strip()) if half]
 
 
@@ -197,7 +218,6 @@ def _join(parts: Sequence[Sequence[Candidate]], n: int) -> list[Candidate]:
     for rank in range(n):
         same = [part[rank] for part in parts]
         score = sum(part.score for part in same) / max(1, len(same))
-        joined.append(
-            Candidate(" ".join(filter(None, (part.text for part in same))), score, sum(part.tokens for part in same))
-        )
+        text = "".join(part.text + " " * (not part.text.endswith(_WIDE_STOPS)) for part in same if part.text)
+        joined.append(Candidate(text.rstrip(" "), score, sum(part.tokens for part in same)))
     return joined
