@@ -1,6 +1,7 @@
-"""Time reading, cleaning and mixing on generated text: python benchmarks/data_scale.py 1000000"""
+"""Time reading, cleaning, mixing and packing on generated text: python benchmarks/data_scale.py 1000000"""
 
 import argparse
+import itertools
 import resource
 import sys
 import tempfile
@@ -15,6 +16,10 @@ from hfmt.data.cleaning import HeldOut, clean
 from hfmt.data.loading import load_parallel
 from hfmt.data.mixing import mix
 from hfmt.data.schema import fingerprint, select
+from hfmt.pipeline.api import learn_vocabulary
+from hfmt.settings import Settings
+from hfmt.training.examples import PairEncoder
+from hfmt.training.stream import Position, Stream
 
 ALPHABETS = {"az": "abcçdeəfgğhxıijkqlmnoöprsştuüvyz", "en": "abcdefghijklmnopqrstuvwxyz"}
 PHRASES = 20_000
@@ -72,6 +77,15 @@ def main() -> None:
         mixed = mix([held_out, pairs], temperature=5)
     with timed("fingerprint the mix"):
         fingerprint(mixed)
+    with timed("learn the vocabulary"):
+        vocabulary = learn_vocabulary(pairs, 8000)
+    with timed("tokenise"):
+        corpora = PairEncoder(vocabulary, Settings()).encode(pairs)
+    with timed("pack one epoch"):
+        stream = Stream(corpora, 16384, seed=1)
+        batches = itertools.islice(stream.batches(Position()), stream.steps_for(1))
+        fill = np.mean([batch.target_tokens for batch, _ in batches]) / stream.shape.tokens
+    print(f"{fill:.1%} of target positions hold a token")
 
 
 if __name__ == "__main__":

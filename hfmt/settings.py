@@ -24,6 +24,7 @@ class Settings(BaseModel):
     """Every setting of one training. The defaults are the `paper` preset; docs/settings.md explains each."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    DECODING: ClassVar[set[str]] = {"beam", "length_penalty", "split_sentences"}
     # What a training takes over from the model that it starts from.
     SHAPE: ClassVar[set[str]] = {
         "vocabulary",
@@ -40,9 +41,9 @@ class Settings(BaseModel):
     vocab_size: Annotated[int, Field(ge=16)] = 8000
 
     architecture: Literal["marian", "bart", "mbart"] = "marian"
+    heads: PositiveInt = 4
     width: PositiveInt = 512
     layers: PositiveInt = 6
-    heads: PositiveInt = 4
     ffn: PositiveInt = 1024
     max_length: Annotated[int, Field(ge=16, le=2048)] = 256
 
@@ -82,11 +83,17 @@ class Settings(BaseModel):
         return self
 
     def read_by_training(self) -> dict[str, Any]:
-        """The settings that can change a trained model's files."""
-        return self.model_dump(exclude={"checkpoint_seconds", "engine"})
+        """The settings that can change trained weights. Those that only choose the data are in the data's keys."""
+        return self.model_dump(exclude={"checkpoint_seconds", "engine", "upsample", "filter_synthetic", *self.DECODING})
+
+    def plainly_decoded(self) -> Self:
+        """With the decoding settings of the preset that `both_directions` belongs to."""
+        return self.model_copy(update={"beam": 5, "length_penalty": 1.0, "split_sentences": self.both_directions})
 
 
 PRESETS = ("tuned", "paper")
+# On the pair alone, dev loss turns upward while translations are still improving.
+_PAPER_PAIR_ALONE = {"epochs": 80, "batch_tokens": 4096, "best_by": "accuracy"}
 
 # `tuned` follows these tables, interpolated over the logarithm of their first row.
 _BY_REAL_PAIRS = {
@@ -152,7 +159,7 @@ def resolve(
     check_preset(preset)
     given = validate(overrides)
     if preset == "paper":
-        values = ({"epochs": 80, "batch_tokens": 4096} if rows == own_rows else {}) | given
+        values = (_PAPER_PAIR_ALONE if rows == own_rows else {}) | given
         return _checked(_lengthened(values, length))
     values = {**size, **given}
     width, batch = values["width"], values["batch_tokens"]
@@ -191,8 +198,10 @@ def validate(overrides: Mapping[str, Any]) -> dict[str, Any]:
             (nearest,) = difflib.get_close_matches(key, Settings.model_fields, n=1, cutoff=0)
             raise HfmtError(f"There is no setting {key!r}. Did you mean {nearest!r}?")
     # Width and heads are checked together only once the preset has filled in the other.
-    partner = {"heads": 1} if "heads" not in overrides else {"width": overrides["heads"]}
-    return _checked(partner | dict(overrides)).model_dump(include=set(overrides))
+    typed = _checked({**overrides, "heads": 1}).model_dump(include=set(overrides))
+    if "heads" in overrides:
+        typed["heads"] = _checked({"heads": overrides["heads"], "width": overrides["heads"]}).heads
+    return typed
 
 
 def _checked(values: Mapping[str, Any]) -> Settings:

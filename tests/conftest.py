@@ -20,7 +20,7 @@ TINY = {"vocab_size": 120, "width": 16, "layers": 1, "heads": 2, "ffn": 32, "max
 @pytest.fixture
 def tiny():
     """Settings for a training that only has to run."""
-    return TINY | {"steps": 4, "evaluations": 1, "beam": 2}
+    return TINY | {"steps": 4, "evaluations": 1}
 
 
 @pytest.fixture(scope="session")

@@ -40,12 +40,14 @@ def translate(
     """Translate text. Line N of the output answers line N of the input."""
     from hfmt.decoding.streaming import translate_stream
     from hfmt.decoding.translator import Translator
+    from hfmt.model import hardware
 
     translator = Translator(model, hub, precision=precision, engine=engine)
     temperature = 1.0 if sample and temperature is None else temperature
     search = translator.search(source, target, beam, 1 if n_best is None else n_best, temperature)
     lines = _standard_input() if file is None or file in _STANDARD else file
-    with _destination(output, lines) as destination:
+    is_writer = hardware.processes().is_main_process
+    with _destination(output if is_writer else Path(os.devnull), lines) as destination:
         for block in translate_stream(translator, lines, search, seed):
             for found in block:
                 scored = [{"text": candidate.text, "score": round(candidate.score, 4)} for candidate in found]
@@ -53,6 +55,7 @@ def translate(
                     (json.dumps(scored, ensure_ascii=False) if n_best else found[0].text).encode() + b"\n"
                 )
             destination.flush()
+    hardware.processes().destroy_process_group()
 
 
 def _standard_input() -> BinaryIO:

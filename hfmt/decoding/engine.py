@@ -157,7 +157,8 @@ def generate(model: Any, ids: Sequences, search: Search, **options: Any) -> Outp
     scores = getattr(result, "sequences_scores", None)
     if scores is None:
         by_token = model.compute_transition_scores(result.sequences, result.scores, normalize_logits=True)
-        scores = by_token.where(is_text, 0).sum(1) / is_text.sum(1).clamp(min=1)
+        with_end = torch.nn.functional.pad(is_text[:, :-1], (1, 0), value=True)
+        scores = by_token.where(with_end, 0).sum(1) / with_end.sum(1) ** search.length_penalty
     return Outputs(
         sequences.from_lengths(tokens[is_text].cpu().numpy(), is_text.sum(1).cpu().numpy()),
         scores.float().cpu().numpy(),

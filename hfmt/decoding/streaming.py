@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
+from accelerate.utils import gather_object
+
 from hfmt.data.text import iter_lines
 from hfmt.decoding.translator import Candidate, Translator
 from hfmt.model import hardware
@@ -27,11 +29,19 @@ _LONGEST_WAIT_SECONDS = 2
 def translate_stream(
     translator: Translator, source: Any, search: "Search", seed: int
 ) -> Iterator[list[list[Candidate]]]:
-    """Each block of lines' candidates, as soon as they are ready. `source` is a path or a binary stream."""
+    """Each block of lines' candidates, as soon as they are ready. `source` is a path or a binary stream.
+
+    Under a launcher the main process reads, and all share each block's work.
+    """
     check_seed(seed)
-    size = _BLOCK_LINES[hardware.device().type]
-    for number, block in enumerate(_blocks(source, size)):
-        yield translator.candidates(block, search, (seed + number) % 2**32)
+    processes = hardware.processes()
+    rank, count = processes.process_index, processes.num_processes
+    blocks = _blocks(source, count * _BLOCK_LINES[hardware.device().type]) if rank == 0 else iter(())
+    for number, block in enumerate(iter(lambda: hardware.as_main_sees(next(blocks, None)), None)):
+        shares = gather_object(
+            [translator.candidates(block[rank::count], search, (seed + number * count + rank) % 2**32)]
+        )
+        yield [shares[line % count][line // count] for line in range(len(block))]
 
 
 def _blocks(source: Path | BinaryIO, size: int) -> Iterator[list[str]]:

@@ -1,11 +1,12 @@
 """Token sequences of unequal length, held as one Arrow list array so that no step loops over them in Python."""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
-Sequences = pa.LargeListArray
+Sequences: TypeAlias = pa.LargeListArray
 
 
 def from_parts(ids: np.ndarray, offsets: np.ndarray) -> Sequences:

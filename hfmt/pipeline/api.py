@@ -18,11 +18,12 @@ from hfmt.errors import HfmtError
 from hfmt.model import hardware, sequences
 from hfmt.model.vocabulary import EOS, Vocabulary
 from hfmt.pipeline import cache, card, disk, training_stages
+from hfmt.pipeline.decoding_stages import with_decoding
 from hfmt.pipeline.display import Display
 from hfmt.pipeline.graph import Corpus, Stage, stages_of
 from hfmt.pipeline.text_stages import Translate
 from hfmt.pipeline.training_stages import Existing, LearnVocabulary, Train, epoch_tokens
-from hfmt.settings import BACK_TRANSLATED, SELF_TRAINED, Settings, check_seed, resolve, size_for
+from hfmt.settings import BACK_TRANSLATED, SELF_TRAINED, Settings, check_seed, resolve, size_for, validate
 
 logger = logging.getLogger(__name__)
 AnyModel = Translator | str | Path
@@ -49,7 +50,7 @@ def train(
         raise HfmtError(f"There are no pairs to train on{report.explain_drops()}.")
     real = [corpus for corpus in corpora if not corpus.origin.startswith((BACK_TRANSLATED, SELF_TRAINED))]
     start: Any = None if init is None else _existing(_translator(init, needs_own=True))
-    overrides = dict(settings or {}) | (start.settings.model_dump(include=Settings.SHAPE) if start else {})
+    overrides = start.keeping_shape(validate(settings or {})) if start else settings or {}
     # A mix has made its own repeats, and they must not size the model.
     size = size_for(sum(len(pc.unique(schema.column(corpus.load(), "source"))) for corpus in real or corpora))
     text = corpora if _languages(real) != _languages(corpora) else real
@@ -60,9 +61,8 @@ def train(
     rows = sum(corpus.rows for corpus in corpora)
     own_rows = rows if len({corpus.origin for corpus in corpora}) == 1 else 0
     resolved = resolve(preset, overrides, size, rows=rows, own_rows=own_rows, tokens=epoch_tokens(corpora))
-    stage = Train(
-        Path(out), "model", start or LearnVocabulary(Path(out), text, resolved), corpora, dev_corpora, resolved, seed
-    )
+    start = start or LearnVocabulary(Path(out), text, resolved)
+    stage = with_decoding(Train(Path(out), "model", start, corpora, dev_corpora, resolved, seed))
     _build(stage, quiet)
     return Translator(stage.model_folder, precision=resolved.precision, engine=resolved.engine)
 

@@ -28,7 +28,7 @@ from hfmt.settings import CAPS
 FORMAT = 1
 # Stages may grow to this many times their usual length. Under the lower share, a smaller model does better.
 _LONGEST, _SHORTEST_WORTH_THE_SIZE = 4.0, 0.15
-_SECONDS_A_STAGE, _SECONDS_TO_FINISH = 2.0, 6.0
+_SECONDS_TO_FINISH = 6.0
 _TRIAL_SECONDS = 1.5
 
 
@@ -111,7 +111,7 @@ class Budget:
         for _ in range(10):
             middle = (low * high) ** 0.5
             waiting = [stage for stage in self.plan(middle, cap).stages if not stage.is_done]
-            seconds = sum(stage.work * pace + _SECONDS_A_STAGE for stage in waiting)
+            seconds = sum(stage.seconds_at(pace) for stage in waiting)
             low, high = (middle, high) if seconds < left else (low, middle)
         return float(f"{low:.3g}")
 

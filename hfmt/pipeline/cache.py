@@ -9,6 +9,7 @@ from filelock import FileLock, Timeout
 
 from hfmt.files import UNFINISHED, commit, remove, write_json
 from hfmt.model import hardware
+from hfmt.pipeline import disk
 from hfmt.pipeline.display import Display
 from hfmt.pipeline.graph import FORMAT, RECORD, Stage
 
@@ -18,6 +19,7 @@ def build(stage: Stage, display: Display) -> None:
     processes = hardware.processes()
     unfinished = stage.folder.with_name(stage.folder.name + UNFINISHED)
     with ExitStack() as held:
+        held.enter_context(disk.naming_a_full_disk(stage.out))
         if processes.is_main_process:
             held.enter_context(_locked(stage, display))
         if hardware.as_main_sees(stage.is_done):

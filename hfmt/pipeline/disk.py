@@ -1,5 +1,6 @@
 """How much disk an output folder holds, and freeing the part that no published model needs."""
 
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +13,7 @@ from hfmt.files import UNFINISHED, remove
 
 STAGES = "stages"
 _RUNNING = ".running"
+_FULL_BYTES = 2**20
 
 
 def size(folder: Path) -> int:
@@ -38,6 +40,17 @@ def in_use(out: Path) -> Iterator[None]:
         marker.unlink(missing_ok=True)
 
 
+@contextmanager
+def naming_a_full_disk(out: Path) -> Iterator[None]:
+    """Each library reports a failed write in its own way, and some never mention the disk."""
+    try:
+        yield
+    except Exception as error:
+        if out.is_dir() and shutil.disk_usage(out).free < _FULL_BYTES:
+            raise HfmtError(f"The disk is full at {out}. Free some space, and the same command will go on.") from error
+        raise
+
+
 def clean(out: Path) -> int:
     """Delete the cache of stages and return the bytes freed. The hub, results, report and curves stay."""
     if not (out / _RUNNING).is_dir():
@@ -52,7 +65,7 @@ def clean(out: Path) -> int:
         # All at once: a stage that outlived its inputs could disagree with them once they are made again.
         if (out / STAGES).is_dir():
             (out / STAGES).rename(out / f".{STAGES}.{uuid.uuid4().hex[:8]}{UNFINISHED}")
-        doomed = list(out.glob(f".{STAGES}.*{UNFINISHED}"))
+        doomed = [*out.glob(f".{STAGES}.*{UNFINISHED}"), *out.glob(f"hub/*/.*{UNFINISHED}")]
         freed = sum(map(size, doomed))
         for folder in doomed:
             remove(folder)

@@ -90,7 +90,7 @@ class Display:
         self.say(f"✓ {label} ({duration(time.monotonic() - started)})" + f": {bar.remark}" * bool(bar.remark))
 
     def _estimate(self, seconds_a_unit: float) -> None:
-        seconds = sum(stage.work * seconds_a_unit + 1 for stage in self._unestimated if not stage.is_done)
+        seconds = sum(stage.seconds_at(seconds_a_unit) for stage in self._unestimated if not stage.is_done)
         self._unestimated = ()
         self.say(f"This run should take about {duration(seconds)}.", "bold")
         if self._on_cpu and seconds > _HOURS:

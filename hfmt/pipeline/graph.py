@@ -44,8 +44,9 @@ class Stage(Node):
     version = 1
     # Whether all processes build it together, rather than the main one alone.
     is_shared = False
-    # Its cost in multiplications, which estimates time, and a few words on its size for the plan.
+    # Its cost in multiplications and the time besides them, for estimates, and a few words on its size for the plan.
     work = 0.0
+    setup_seconds = 1.5
     size = ""
 
     def __init__(self, out: Path, label: str, inputs: Sequence[Node]) -> None:
@@ -69,6 +70,9 @@ class Stage(Node):
     @property
     def is_done(self) -> bool:
         return self.folder.is_dir()
+
+    def seconds_at(self, pace: float) -> float:
+        return self.work * pace + self.setup_seconds
 
     def record(self) -> dict[str, Any]:
         record = read_json(self.folder / RECORD)

@@ -12,6 +12,7 @@ from hfmt.files import read_json, write_text
 from hfmt.model.folder import ModelInfo
 from hfmt.model.hub import DEFAULT
 from hfmt.pipeline import card, disk
+from hfmt.pipeline.decoding_stages import training_of
 from hfmt.pipeline.display import Display
 from hfmt.pipeline.graph import digest
 from hfmt.pipeline.plan import Cell, Plan
@@ -40,7 +41,7 @@ def publish_results(plan: Plan, hub: Path, names: Mapping[str, str], about: Row)
 
 def _rows(cell: Cell) -> list[Row]:
     scored = cell.scored
-    training = getattr(scored.model, "trained", scored.model)
+    training = training_of(scored.model)
     makers = {(corpus.origin, corpus.source_lang, corpus.target_lang): corpus.made_by for corpus in training.corpora}
     mix = ModelInfo.load(training.model_folder).mix
     shared = {

@@ -73,15 +73,10 @@ def run(
     with processes.main_process_first():
         loaded = load_data(data, pair=pair, mono_size=mono_size, with_mono=not set(recipes) <= _WITHOUT_MONO)
     start = None if init is None else _existing(init, hub, loaded)
-    study = Study(
-        Material(loaded),
-        out,
-        preset,
-        validate(loaded.settings) | overrides,
-        seed,
-        _directions(loaded, direction),
-        start,
-    )
+    # Epochs given here must also beat steps given in the data file.
+    given = validate(loaded.settings) | ({"steps": 0} if "epochs" in overrides else {})
+    given |= start.keeping_shape(overrides) if start else overrides
+    study = Study(Material(loaded), out, preset, given, seed, _directions(loaded, direction), start)
     bertscore = bertscore or ("paper" in names and loaded.builtin != "demo")
 
     def plan_for(effort: Effort) -> Plan:

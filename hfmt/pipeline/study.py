@@ -15,9 +15,10 @@ from hfmt.data.cleaning import HeldOut, Report
 from hfmt.data.datafile import Data
 from hfmt.data.schema import select
 from hfmt.errors import HfmtError
+from hfmt.pipeline.decoding_stages import SetDecoding, training_of, with_decoding
 from hfmt.pipeline.graph import Corpus
 from hfmt.pipeline.text_stages import Transform, Translate, translation_label
-from hfmt.pipeline.training_stages import ChooseLengthPenalty, Existing, LearnVocabulary, Train, epoch_tokens
+from hfmt.pipeline.training_stages import Existing, LearnVocabulary, Train, epoch_tokens
 from hfmt.settings import Settings, resolve, size_for
 
 Direction = tuple[str, str]
@@ -193,12 +194,13 @@ class Study:
         return self.transform(selection.most_similar, text, examples, becomes={"rows": rows}, rows=rows)
 
     def choose_length_penalty(self, system: System) -> System:
-        dev = [self.material.dev, self.material.dev.reversed()]
+        """Each direction's best on dev, unless the run was given one."""
+        if "length_penalty" in self.overrides:
+            return system
 
-        def tuned(model: Train) -> ChooseLengthPenalty:
-            return ChooseLengthPenalty(
-                model, [c for c in dev if system.models.get(self._direction_of(c.source_lang), model).key == model.key]
-            )
+        def tuned(model: Train | SetDecoding) -> SetDecoding:
+            training = training_of(model)
+            return SetDecoding(training, model.settings, training.dev)
 
         return replace(system, models={direction: tuned(model) for direction, model in system.models.items()})
 
@@ -224,7 +226,8 @@ class Study:
         for text in texts:
             lang = text.source_lang
             for target in partners if lang == material.other else [material.other] * (lang in partners):
-                model = system.models[self._direction_of(lang)]
+                if (model := system.models.get(self._direction_of(lang))) is None:
+                    raise HfmtError(f"{text.origin} cannot be translated: the system trained on nothing from {lang}.")
                 share = self.effort.share(translation_label(text, target, model.name))
                 # Text is cut back later than steps are: a sentence is translated once, and then trained on often.
                 stage = Translate(self.out, model, _part_of(text, 2 * share), target)
@@ -247,11 +250,13 @@ class Study:
         start: Any,
         length: float,
         own: Mapping[str, Any],
-    ) -> Train:
+    ) -> Train | SetDecoding:
         material, start = self.material, start or self.init
-        seen = start.tokens_seen if isinstance(start, Train) else 0
+        seen = start.tokens_seen if start else 0
         shape = start.settings.model_dump(include=Settings.SHAPE) if start else {}
         settings = self._settings(corpora, length * self.effort.share(f"train {name}"), dict(own) | shape, seen)
+        if isinstance(start, SetDecoding):
+            start = start.trained
         if start is None:
             # A joint vocabulary serves every recipe; the paper learns one from each experiment's own training set.
             alone = settings.vocabulary == "per_language" and all(self._is_own(corpus) for corpus in corpora)
@@ -259,7 +264,7 @@ class Study:
         upsampled = [
             corpus.repeated(corpus.repeat * settings.upsample) if self._is_own(corpus) else corpus for corpus in corpora
         ]
-        return Train(self.out, name, start, upsampled, dev, settings, self.seed)
+        return with_decoding(Train(self.out, name, start, upsampled, dev, settings, self.seed))
 
     def _settings(self, corpora: Sequence[Corpus], length: float, own: Mapping[str, Any], seen: float = 0) -> Settings:
         material = self.material

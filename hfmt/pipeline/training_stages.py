@@ -1,11 +1,9 @@
-"""The stages that make a model: learning a vocabulary, training, and choosing a length penalty."""
+"""The stages that make a model: learning a vocabulary, and training."""
 
 import re
-import shutil
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,21 +11,23 @@ from datasets import Dataset
 
 from hfmt.data.groups import split_by_kind
 from hfmt.data.schema import column
-from hfmt.decoding.translator import Translator
+from hfmt.errors import HfmtError
 from hfmt.model import hardware
-from hfmt.model.folder import ModelInfo, digest
+from hfmt.model.folder import digest
 from hfmt.model.vocabulary import Text, Vocabulary
 from hfmt.pipeline.graph import Corpus, Node, Progress, Stage
 from hfmt.settings import Settings
 
 DENOISED = "denoised"
 _PIECES_A_WORD = 1.7
+_SECONDS_TO_PREPARE_A_ROW = 1e-5
 
 
 class Existing(Node):
     """A model that was made elsewhere."""
 
     inputs = ()
+    tokens_seen = 0.0
 
     def __init__(self, folder: Path, settings: Settings) -> None:
         self.model_folder, self.settings, self.name = folder, settings, folder.name
@@ -35,9 +35,18 @@ class Existing(Node):
     def identity(self) -> Any:
         return digest(self.model_folder)
 
+    def keeping_shape(self, overrides: Mapping[str, Any]) -> dict[str, Any]:
+        """The overrides with this model's shape, which a training that starts from it cannot change."""
+        shape = self.settings.model_dump(include=Settings.SHAPE)
+        for name, value in shape.items():
+            if overrides.get(name, value) != value:
+                raise HfmtError(f"The starting model has {name}={value}, so it cannot be {overrides[name]}.")
+        return {**overrides, **shape}
+
 
 class LearnVocabulary(Stage):
     kind = "vocabulary"
+    tokens_seen = 0.0
 
     def __init__(self, out: Path, corpora: Sequence[Corpus], settings: Settings) -> None:
         super().__init__(out, "vocabulary", corpora)
@@ -79,19 +88,14 @@ class Train(Stage):
         seed: int,
     ) -> None:
         super().__init__(out, f"train {name}", [start, *corpora, *dev])
-        self.name, self.start, self.corpora, self.dev, self.settings, self.seed = (
-            name,
-            start,
-            corpora,
-            dev,
-            settings,
-            seed,
-        )
+        self.name, self.start, self.settings, self.seed = name, start, settings, seed
+        self.corpora, self.dev = corpora, dev
         rows = sum(corpus.rows for corpus in corpora)
         length = f"{settings.steps:,} steps" if settings.steps else f"{settings.epochs:.3g} epochs"
         self.size = f"{length} over {rows:,} rows"
         tokens = settings.steps * settings.batch_tokens or settings.epochs * epoch_tokens(corpora)
-        self.tokens_seen: float = tokens + (start.tokens_seen if isinstance(start, Train) else 0)
+        self.tokens_seen: float = tokens + start.tokens_seen
+        self.setup_seconds = 3 + rows * _SECONDS_TO_PREPARE_A_ROW
         self.work = tokens * 3 * multiplications(settings) * (2 if settings.rdrop and settings.dropout else 1)
 
     @property
@@ -111,7 +115,7 @@ class Train(Stage):
         from hfmt.training.examples import Examples, PairEncoder
         from hfmt.training.fit import fit
 
-        settings, is_new = self.settings, isinstance(self.start, LearnVocabulary)
+        settings, is_new = self.settings.plainly_decoded(), isinstance(self.start, LearnVocabulary)
         vocabulary = Vocabulary.load(self.start.folder if is_new else self.start.model_folder)
         encoder = PairEncoder(vocabulary, settings)
 
@@ -132,50 +136,6 @@ class Train(Stage):
         return fit(
             corpora, dev, vocabulary, settings, folder, seed=self.seed, curves=curves, start=start, progress=progress
         )
-
-
-class ChooseLengthPenalty(Stage):
-    """A copy of a model with, for each direction, the length penalty that scores best on dev."""
-
-    kind = "tune"
-    _PENALTIES = (1.0, 1.2, 0.8, 1.4, 0.6, 1.7, 2.0)
-
-    def __init__(self, model: Train, dev: Sequence[Corpus]) -> None:
-        super().__init__(model.out, f"length penalty for {model.name}", [model, *dev])
-        self.trained, self.dev, self.settings, self.name = model, dev, model.settings, model.name
-        self.size = f"{sum(corpus.rows for corpus in dev):,} dev sentences"
-        self.work = sum(decoding_work(corpus.side("source"), self.settings) for corpus in dev)
-
-    @property
-    def model_folder(self) -> Path:
-        return self.folder / "model"
-
-    def reads(self) -> Any:
-        return self._PENALTIES
-
-    def build(self, folder: Path, progress: Progress) -> str:
-        translator = Translator(self.trained.model_folder, precision=self.settings.precision)
-        chosen = {f"{corpus.source_lang}-{corpus.target_lang}": self._choose(translator, corpus) for corpus in self.dev}
-        shutil.copytree(translator.folder, folder / "model", dirs_exist_ok=True)
-        replace(ModelInfo.load(translator.folder), length_penalties=chosen).save(folder / "model")
-        return ", ".join(f"{direction} {penalty}" for direction, penalty in chosen.items())
-
-    def _choose(self, translator: Translator, dev: Corpus) -> float:
-        """The penalty only ranks the hypotheses that a search has ended, so one search serves them all."""
-        from hfmt.evaluation.scoring import score
-
-        pairs, search = dev.load(), translator.search(dev.source_lang, dev.target_lang, n_best=self.settings.beam)
-        parts, candidates = translator.candidates_by_part(column(pairs, "source").to_pylist(), search)
-        references = column(pairs, "target").to_pylist()
-
-        def bleu(penalty: float) -> float:
-            power = search.length_penalty - penalty
-            best = iter([max(part, key=lambda one: one.score * one.tokens**power).text for part in candidates])
-            return score(
-                [" ".join(next(best) for _ in range(count)) for count in parts], references, lang=search.target
-            )["bleu"]
-
-        return max(self._PENALTIES, key=bleu)
 
 
 def multiplications(settings: Settings) -> int:

@@ -1,5 +1,6 @@
 import runpy
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -13,7 +14,9 @@ from hfmt.settings import Settings
 from hfmt.training.examples import PairEncoder
 from hfmt.training.fit import fit
 from hfmt.training.packed_model import PackedModel
+from hfmt.training.packing import Shape
 from hfmt.training.stream import once
+from hfmt.training.trainer import _accumulation
 
 SCRIPT = Path(__file__).with_name("one_update.py")
 first_update = runpy.run_path(str(SCRIPT))["first_update"]
@@ -117,3 +120,18 @@ def test_marians_positions_stay_frozen_when_training_goes_on_from_a_saved_model(
     name = "model.decoder.embed_positions.weight"
     assert torch.equal(first[name], second[name])
     assert not torch.equal(first["model.shared.weight"], second["model.shared.weight"])
+
+
+@pytest.mark.parametrize(
+    ("gigabytes", "dtype", "passes"), [(78, torch.bfloat16, 1), (15, torch.float32, 2), (5, torch.float32, 8)]
+)
+def test_a_batch_is_split_to_fit_the_gpus_memory(monkeypatch, gigabytes, dtype, passes):
+    monkeypatch.setattr("hfmt.model.hardware.free_gpu_memory", lambda: gigabytes * 10**9)
+    papers_model = SimpleNamespace(
+        device=torch.device("cuda"),
+        dtype=dtype,
+        passes=1,
+        flat=SimpleNamespace(nbytes=4 * 42 * 10**6),
+        stock_config=SimpleNamespace(vocab_size=20736),
+    )
+    assert _accumulation(papers_model, Settings(), Shape(128, 256, 16384), processes=1) == passes
