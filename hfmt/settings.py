@@ -159,7 +159,7 @@ def resolve(
     check_preset(preset)
     given = validate(overrides)
     if preset == "paper":
-        values = (_PAPER_PAIR_ALONE if rows == own_rows else {}) | given
+        values: dict[str, Any] = (_PAPER_PAIR_ALONE if rows == own_rows else {}) | given
         return _checked(_lengthened(values, length))
     values = {**size, **given}
     width, batch = values["width"], values["batch_tokens"]

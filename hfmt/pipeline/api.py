@@ -153,7 +153,7 @@ def _translator(model: AnyModel, *, needs_own: bool = False) -> Translator:
 
 
 def _existing(translator: Translator, beam: int = 5) -> Existing:
-    own = {"precision": translator.precision, "engine": translator.engine_name, "beam": beam}
+    own: dict[str, Any] = {"precision": translator.precision, "engine": translator.engine_name, "beam": beam}
     return Existing(translator.folder, Settings(**(translator.info.settings if translator.info else {}) | own))
 
 

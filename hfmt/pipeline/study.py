@@ -133,10 +133,8 @@ class Study:
             name or self.name,
             (dict(self.overrides) | settings).get("both_directions", self.preset == "tuned"),
         )
-        dev = {
-            (corpus.source_lang, corpus.target_lang): corpus
-            for corpus in (self.material.dev, self.material.dev.reversed())
-        }
+        pair = self.material.data.pair
+        dev = {pair: self.material.dev, (pair[1], pair[0]): self.material.dev.reversed()}
         models = {}
         for direction in dev:
             served = [known for known in dev if shared or known == direction]

@@ -1,9 +1,11 @@
 """The stages that make text: translating a corpus, and any function from Datasets to a Dataset."""
 
 import inspect
+import marshal
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from pickle import PicklingError
 from typing import Any
 
 import numpy as np
@@ -96,10 +98,10 @@ class Transform(Stage):
         self.size = f"{corpora[0].rows:,} rows"
 
     def reads(self) -> Any:
-        defined = inspect.unwrap(self.function.func if isinstance(self.function, partial) else self.function)
-        file = Path(inspect.getsourcefile(defined) or "")
-        # The pickle covers what the file cannot: a closure's values, and functions typed into a notebook.
-        return Hasher.hash([file.read_bytes() if file.is_file() else b"", self.function, dict(self.options)])
+        try:
+            return Hasher.hash(_what_decides([self.function, dict(self.options)]))
+        except (TypeError, PicklingError) as error:
+            raise HfmtError(f"The stage {self.label!r} uses a value that cannot be hashed: {error}") from error
 
     def build(self, folder: Path, progress: Progress) -> str:
         given = [corpus.load() for corpus in self.corpora]
@@ -116,3 +118,21 @@ class Transform(Stage):
         table = read_table(self.folder / self._FILE)
         renamed = table.set_column(table.column_names.index("origin"), "origin", constant(origin, len(table)))
         return held_out.remove(clean(schema.from_table(renamed)))
+
+
+def _what_decides(value: Any, seen: tuple[Any, ...] = ()) -> Any:
+    """`value` with each function replaced by its file's text, its place there, and the values bound to it."""
+    if isinstance(value, partial):
+        return _what_decides([value.func, list(value.args), value.keywords], seen)
+    if isinstance(value, list | dict):
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        return [(name, _what_decides(item, seen)) for name, item in items]
+    if inspect.ismodule(value) or any(value is earlier for earlier in seen):
+        return value.__name__
+    if not inspect.isfunction(value):
+        return value
+    code, file = value.__code__, Path(value.__code__.co_filename)
+    # A function typed into a notebook has no file.
+    text = file.read_bytes() if file.is_file() else marshal.dumps(code)
+    bound = [cell.cell_contents for cell in value.__closure__ or ()] + list(value.__defaults__ or ())
+    return [text, code.co_qualname, code.co_firstlineno, code.co_code, _what_decides(bound, (*seen, value))]

@@ -47,8 +47,11 @@ class FlatOptimizer(torch.optim.Optimizer):
             stop = start + math.prod(group)
             self._muon(*(tensor[start:stop].view(group) for tensor in tensors))
             start = stop
+        weights, gradient, momentum = (tensor[split:] for tensor in tensors)
         adamw(
-            *([tensor[split:]] for tensor in tensors),
+            params=[weights],
+            grads=[gradient],
+            exp_avgs=[momentum],
             exp_avg_sqs=[state["variance"]],
             max_exp_avg_sqs=[],
             state_steps=[state["updates"]],
@@ -65,6 +68,8 @@ class FlatOptimizer(torch.optim.Optimizer):
         )
         if self._settings.average:
             model.average.lerp_(model.flat, min(1.0, 1 / (_AVERAGED_SHARE * self._settings.steps)))
+        # Here, since the Trainer's zero_grad only drops the reference, and the recorded graphs write to this memory.
+        model.gradient.zero_()
 
     def _muon(self, weights: Tensor, gradient: Tensor, momentum: Tensor) -> None:
         momentum.lerp_(gradient, 1 - _MOMENTUM)

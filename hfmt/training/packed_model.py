@@ -80,10 +80,6 @@ class PackedModel(torch.nn.Module):
         self.flat.grad = self.gradient
         return self._loss
 
-    def zero_grad(self, set_to_none: bool = True) -> None:
-        """In place, whatever is asked: the recorded graphs write to this memory."""
-        self.gradient.zero_()
-
     @torch.no_grad()
     def measure(self, flat: Tensor, batches: Sequence[Batch]) -> dict[str, float]:
         """Label-smoothed loss in nats a token, and the share of tokens predicted right, under the weights `flat`."""
@@ -155,12 +151,14 @@ def _logits(layers: Layers, fields: Tensor, width: int, passes: int) -> Tensor:
     # Padding may see everything, since a row may have no padding in its source.
     across = attention_bias((targets == sources.mT) | (targets == 0), source.dtype)
 
-    encoded = layers.run("encoder", source, lambda _, inputs: attend(*layers.heads(inputs, rows), bias=within_source))
+    def among_themselves(bias: Tensor, _: int, projected: Tensor) -> Tensor:
+        query, key, value = layers.heads(projected, rows)
+        return attend(query, key, value, bias)
+
+    def to_source(layer: int, projected: Tensor) -> Tensor:
+        return attend(layers.heads(projected, rows)[0], memory[2 * layer], memory[2 * layer + 1], across)
+
+    encoded = layers.run("encoder", source, partial(among_themselves, within_source))
     memory = layers.heads(layers.memory(encoded), rows)
-    decoded = layers.run(
-        "decoder",
-        target,
-        lambda _, inputs: attend(*layers.heads(inputs, rows), bias=within_target),
-        lambda layer, query: attend(*layers.heads(query, rows), *memory[2 * layer : 2 * layer + 2], bias=across),
-    )
+    decoded = layers.run("decoder", target, partial(among_themselves, within_target), to_source)
     return layers.logits(decoded).view(passes, fields.shape[1], -1)

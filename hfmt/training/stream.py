@@ -49,12 +49,8 @@ class Stream:
         return math.ceil(epochs * len(self.chunk(0)) / self._epochs_a_chunk)
 
     def chunk(self, number: int) -> list[Batch]:
-        rng = np.random.default_rng([self.seed, number])
-        drawn = [
-            corpus.draw(self._rows(index, number), self.shape.wide, rng) for index, corpus in enumerate(self.corpora)
-        ]
-        source, target = (pa.concat_arrays(side) for side in zip(*drawn, strict=True))
-        return pack(source, target, self.shape, rng)
+        rows = [self._rows(index, number) for index in range(len(self.corpora))]
+        return _draw_and_pack(self.corpora, rows, self.shape, np.random.default_rng([self.seed, number]))
 
     def batches(self, start: Position) -> Iterator[tuple[Batch, Position]]:
         """Each batch from `start` on, with the position after it."""
@@ -80,9 +76,16 @@ class Stream:
 
 def once(corpora: Sequence[Examples], batch_tokens: int) -> list[Batch]:
     """Every example exactly once, the same at each call: for measuring on dev."""
-    shape, rng = shape_for(corpora, batch_tokens), np.random.default_rng(0)
-    drawn = [corpus.draw(np.arange(len(corpus.sizes)), shape.wide, rng) for corpus in corpora]
-    return pack(*(pa.concat_arrays(side) for side in zip(*drawn, strict=True)), shape=shape, rng=rng)
+    rows = [np.arange(len(corpus.sizes)) for corpus in corpora]
+    return _draw_and_pack(corpora, rows, shape_for(corpora, batch_tokens), np.random.default_rng(0))
+
+
+def _draw_and_pack(
+    corpora: Sequence[Examples], rows: Sequence[np.ndarray], shape: Shape, rng: np.random.Generator
+) -> list[Batch]:
+    drawn = [corpus.draw(chosen, shape.wide, rng) for corpus, chosen in zip(corpora, rows, strict=True)]
+    source, target = (pa.concat_arrays(side) for side in zip(*drawn, strict=True))
+    return pack(source, target, shape, rng)
 
 
 def _power_of_two(size: float) -> int:

@@ -27,6 +27,8 @@ _CPU_TOKENS_A_PASS = 1024
 class PackedTrainer(Seq2SeqTrainer):
     """An update is one batch of the stream, however many processes and accumulation steps share it."""
 
+    control: Any
+
     def __init__(
         self,
         model: PackedModel,
@@ -102,7 +104,8 @@ class PackedTrainer(Seq2SeqTrainer):
 
     def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:
         """Measure the weights, and their running average, on dev; keep whichever is the best so far."""
-        packed, metrics = self.packed, {}
+        packed = self.packed
+        metrics: dict[str, float] = {}
         candidates = {"eval": packed.flat.detach()} | (
             {"eval_average": packed.average} if self.settings.average else {}
         )

@@ -1,4 +1,4 @@
-"""Saves the gradient of a training's first update: one_update.py FOLDER ACCUMULATION"""
+"""Saves the gradient of a training's second update: one_update.py FOLDER ACCUMULATION"""
 
 import sys
 from pathlib import Path
@@ -16,10 +16,10 @@ from hfmt.training.stream import Stream
 from hfmt.training.trainer import PackedTrainer
 
 
-def first_update(folder, accumulation):
+def second_update(folder, accumulation):
     pairs = load_data("demo", with_mono=False).train
     vocabulary = hfmt.learn_vocabulary(pairs, 100)
-    settings = Settings(width=16, layers=1, ffn=16, dropout=0, steps=1, batch_tokens=896)
+    settings = Settings(width=16, layers=1, ffn=16, dropout=0, steps=2, batch_tokens=896)
     torch.manual_seed(0)
     packed = PackedModel(stock.build(vocabulary, settings), settings, hardware.device())
     seen = {"processes": hardware.processes().num_processes}
@@ -35,6 +35,6 @@ def first_update(folder, accumulation):
 
 
 if __name__ == "__main__":
-    result = first_update(Path(sys.argv[1]), int(sys.argv[2]))
+    result = second_update(Path(sys.argv[1]), int(sys.argv[2]))
     torch.save(result, Path(sys.argv[1], f"{hardware.processes().process_index}.pt"))
     hardware.processes().destroy_process_group()

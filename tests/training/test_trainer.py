@@ -19,18 +19,18 @@ from hfmt.training.stream import once
 from hfmt.training.trainer import _accumulation
 
 SCRIPT = Path(__file__).with_name("one_update.py")
-first_update = runpy.run_path(str(SCRIPT))["first_update"]
+second_update = runpy.run_path(str(SCRIPT))["second_update"]
 
 
 def test_accumulation_gives_the_gradient_of_one_large_batch(tmp_path):
-    whole, accumulated = first_update(tmp_path, 1), first_update(tmp_path, 4)
+    whole, accumulated = second_update(tmp_path, 1), second_update(tmp_path, 4)
     assert whole["gradient"].norm() > 0.1
     torch.testing.assert_close(accumulated["gradient"], whole["gradient"], atol=1e-6, rtol=1e-4)
     assert accumulated["loss"] == pytest.approx(whole["loss"], rel=1e-4)
 
 
 def test_two_processes_give_the_gradient_of_one_large_batch(tmp_path, two_processes):
-    whole = first_update(tmp_path, 1)
+    whole = second_update(tmp_path, 1)
     two_processes(SCRIPT, tmp_path, 2)
     for rank in (0, 1):
         shared = torch.load(tmp_path / f"{rank}.pt")
