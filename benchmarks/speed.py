@@ -26,6 +26,7 @@ import hfmt
 from hfmt.data.arrays import spread_rows
 from hfmt.data.datafile import Data, load_data
 from hfmt.data.schema import column, select
+from hfmt.files import write_text
 from hfmt.model import hardware
 from hfmt.model.vocabulary import Vocabulary
 
@@ -45,8 +46,21 @@ def hfmt_train(path: str, out: Path, *options: object) -> list[dict]:
     return json.loads((out / "results.json").read_text())
 
 
+def with_few_dev_lines(data: Data, folder: Path) -> str:
+    """Beside the few steps that a CPU has time for, the whole of dev would weigh as it does in no real run."""
+    few = data.dev.select(range(min(10, len(data.dev))))
+    corpora = {"train": data.train, "few": few} | {f"related-{lang}": rows for lang, rows in data.related.items()}
+    for name, rows in corpora.items():
+        for side in ("source", "target"):
+            write_text(folder / f"{name}.{rows[0][f'{side}_lang']}", "\n".join(column(rows, side).to_pylist()))
+    lines = [f"pair = {list(data.pair)}", "train = 'train'", "dev = 'few'", "test = 'few'", "[related]"]
+    write_text(folder / "data.toml", "\n".join(lines + [f"{lang} = 'related-{lang}'" for lang in data.related]))
+    return str(folder / "data.toml")
+
+
 def training(path: str, data: Data, scratch: Path) -> None:
     """The paper's model. hfmt's figure is its own log of the second half of a run, dev evaluation included."""
+    path = path if ON_GPU else with_few_dev_lines(data, scratch)
     for tokens, steps, peer_steps in TRAININGS:
         print(f"Training, {tokens:,} tokens a step")
         recipe = "multilingual" if data.related else "bilingual"

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+_VALUES_A_SLICE = 2**19
+
 
 def loss_and_gradient(
     logits: Tensor, labels: Tensor, weights: Tensor, smoothing: Tensor, rdrop: Tensor
@@ -30,3 +32,13 @@ def loss_and_gradient(
     weights = weights / len(logs)
     scaled = [gradient.mul_(weights[:, None]).to(logits.dtype) for gradient in gradients]
     return (torch.stack(losses) * weights).sum(), torch.stack(scaled) if len(scaled) == 2 else scaled[0][None]
+
+
+def in_slices(logits: Tensor, labels: Tensor, weights: Tensor, *settings: Tensor) -> tuple[Tensor, Tensor]:
+    """`loss_and_gradient` for a CPU, on slices that stay in its cache. The gradient overwrites `logits`."""
+    size, total = max(1, _VALUES_A_SLICE // logits[:, 0].numel()), torch.zeros(())
+    for some_logits, *rest in zip(logits.split(size, 1), labels.split(size), weights.split(size), strict=True):
+        loss, gradient = loss_and_gradient(some_logits, *rest, *settings)
+        total += loss
+        some_logits.copy_(gradient)
+    return total, logits

@@ -14,7 +14,7 @@ from hfmt.model.layers import Dropout, Layers, attend, attention_bias, compiled,
 from hfmt.model.stock import Model
 from hfmt.settings import Settings
 from hfmt.training import packing
-from hfmt.training.loss import loss_and_gradient
+from hfmt.training.loss import in_slices, loss_and_gradient
 from hfmt.training.packing import Batch
 from hfmt.training.replay import Replay
 
@@ -120,7 +120,7 @@ class PackedModel(torch.nn.Module):
         with sdpa_kernel(_ATTENTION):
             logits = _logits(self._layers(pieces, self._dropout, self._fuse), fields, width, self.passes)
         weights = (fields[packing.TARGET_SEGMENT] > 0) * self._token_weight
-        function = compiled(loss_and_gradient) if self._fuse else loss_and_gradient
+        function = compiled(loss_and_gradient) if self._fuse else loss_and_gradient if logits.is_cuda else in_slices
         loss, slope = function(logits.detach(), fields[packing.LABEL], weights, *self._loss_settings)
         gradients = torch.autograd.grad(logits, pieces, slope)
         if self.dtype == self.gradient.dtype:
