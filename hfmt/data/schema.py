@@ -143,16 +143,20 @@ def fingerprint(dataset: Dataset) -> str:
     """A hash of the rows' content and order, however they are stored. Where they came from is left out."""
     digest = xxhash.xxh3_128()
     for name in sorted(set(dataset.column_names) - {"origin"}):
-        lengths, content = xxhash.xxh3_128(), xxhash.xxh3_128()
-        for chunk in iter_column(dataset, name):
-            if pa.types.is_integer(chunk.type):
-                content.update(chunk.cast(pa.int64()).to_numpy())
-                continue
-            for piece in as_strings(chunk).chunks:
-                lengths.update(pc.binary_length(piece).to_numpy())
-                content.update(_text_bytes(piece))
-        digest.update(name.encode() + lengths.digest() + content.digest())
+        digest.update(name.encode() + column_digest(dataset, name))
     return digest.hexdigest()
+
+
+def column_digest(dataset: Dataset, name: str) -> bytes:
+    lengths, content = xxhash.xxh3_128(), xxhash.xxh3_128()
+    for chunk in iter_column(dataset, name):
+        if pa.types.is_integer(chunk.type):
+            content.update(chunk.cast(pa.int64()).to_numpy())
+            continue
+        for piece in as_strings(chunk).chunks:
+            lengths.update(pc.binary_length(piece).to_numpy())
+            content.update(_text_bytes(piece))
+    return lengths.digest() + content.digest()
 
 
 def _text_bytes(chunk: pa.Array) -> memoryview:

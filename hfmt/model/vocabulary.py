@@ -3,7 +3,7 @@
 import hashlib
 import io
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeAlias
@@ -48,7 +48,7 @@ class Vocabulary:
         self._tokenizers: dict[str, Tokenizer] = {}
 
     @classmethod
-    def learn(cls, texts: Mapping[str, Sequence[Text]], size: int, *, joint: bool) -> Self:
+    def learn(cls, texts: Mapping[str, Iterable[Text]], size: int, *, joint: bool) -> Self:
         """Learn at most `size` pieces for each language, or for all of them together."""
         counts = {lang: _count_words(columns) for lang, columns in texts.items()}
         if not joint:
@@ -181,14 +181,15 @@ def _words(text: Text) -> pa.ListArray:
     return pc.utf8_split_whitespace(whole)
 
 
-def _count_words(columns: Sequence[Text]) -> pa.Table:
-    total = pa.table({"word": pa.array([], pa.string()), "count": pa.array([], pa.int64())})
+def _count_words(columns: Iterable[Text]) -> pa.Table:
+    tables = [pa.table({"word": pa.array([], pa.string()), "count": pa.array([], pa.int64())})]
     for text in columns:
         for start in range(0, len(text), _LINES_AT_ONCE):
             counts = pc.value_counts(_words(text[start : start + _LINES_AT_ONCE]).flatten())
-            block = pa.table({"word": counts.field("values").cast(pa.string()), "count": counts.field("counts")})
-            total = _add_counts([total, block])
-    return total
+            tables.append(pa.table({"word": counts.field("values").cast(pa.string()), "count": counts.field("counts")}))
+            if sum(map(len, tables)) > 4 * _MOST_WORDS:
+                tables = [_add_counts(tables)]
+    return _add_counts(tables)
 
 
 def _add_counts(tables: Sequence[pa.Table]) -> pa.Table:

@@ -2,15 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from datasets import Dataset
 
 from hfmt.data.groups import split_by_kind
-from hfmt.data.schema import column
+from hfmt.data.schema import iter_column
 from hfmt.errors import HfmtError
 from hfmt.model import hardware
 from hfmt.model.folder import digest
@@ -63,12 +64,12 @@ class LearnVocabulary(Stage):
 
 
 def learn_vocabulary(datasets: Sequence[Dataset], size: int, *, joint: bool) -> Vocabulary:
-    texts: dict[str, list[Text]] = defaultdict(list)
+    texts: dict[str, list[Iterator[Text]]] = defaultdict(list)
     for dataset in datasets:
         for group in split_by_kind(dataset):
-            texts[group.source_lang].append(column(group.rows, "source"))
-            texts[group.target_lang].append(column(group.rows, "target"))
-    return Vocabulary.learn(texts, size, joint=joint)
+            texts[group.source_lang].append(iter_column(group.rows, "source"))
+            texts[group.target_lang].append(iter_column(group.rows, "target"))
+    return Vocabulary.learn({lang: chain(*sides) for lang, sides in texts.items()}, size, joint=joint)
 
 
 class Train(Stage):

@@ -8,7 +8,7 @@ import pyarrow as pa
 from datasets import Dataset
 
 from hfmt.data.groups import split_by_kind
-from hfmt.data.schema import column
+from hfmt.data.schema import column_digest, iter_column
 from hfmt.model import sequences
 from hfmt.model.sequences import Sequences
 from hfmt.model.vocabulary import EOS, SYNTHETIC, Vocabulary
@@ -48,7 +48,7 @@ class Pairs:
         chosen = rng.random(len(rows)) < SHARE_OF_SENTENCES
 
         def side(text: _Side, prefix: list[int]) -> Sequences:
-            ids = text.ids.take(self._kept[rows])
+            ids = text.ids.take(self._kept[rows]).cast(pa.large_list(pa.int32()))
             if text.dropout:
                 ids = text.dropout(ids, chosen, longest - len(prefix) - 1, int(rng.integers(2**31)))
             return sequences.wrap(ids, prefix, EOS)
@@ -72,24 +72,27 @@ class PairEncoder:
     def __init__(self, vocabulary: Vocabulary, settings: Settings) -> None:
         self.vocabulary, self.settings = vocabulary, settings
         self._dropouts: dict[str, BpeDropout] = {}
-        self._encoded: list[tuple[str, pa.ChunkedArray, Sequences]] = []
+        self._encoded: dict[tuple[str, bytes], Sequences] = {}
 
     def encode(self, pairs: Dataset, repeat: float = 1, *, noisy: bool = True) -> list[Pairs]:
         encoded = []
         for group in split_by_kind(pairs):
-            source = self._side(column(group.rows, "source"), group.source_lang, noisy)
-            target = self._side(column(group.rows, "target"), group.target_lang, noisy)
+            source = self._side(group.rows, "source", group.source_lang, noisy)
+            target = self._side(group.rows, "target", group.target_lang, noisy)
             prefix = [self.vocabulary.tag(group.target_lang)]
             if self.settings.tag_synthetic and group.origin.startswith(BACK_TRANSLATED):
                 prefix.append(SYNTHETIC)
             encoded.append(Pairs(source, target, prefix, group.origin, repeat, self.settings.max_length))
         return encoded
 
-    def _side(self, text: pa.ChunkedArray, lang: str, noisy: bool) -> _Side:
-        ids = next((ids for known, seen, ids in self._encoded if known == lang and seen.equals(text)), None)
-        if ids is None:
-            ids = self.vocabulary.encode(text, lang)
-            self._encoded.append((lang, text, ids))
+    def _side(self, pairs: Dataset, name: str, lang: str, noisy: bool) -> _Side:
+        key = (lang, column_digest(pairs, name))
+        if key not in self._encoded:
+            # A piece of text at a time and in the narrowest ids, or ten million pairs would not fit in 8 GB.
+            narrow = pa.large_list(pa.uint16() if len(self.vocabulary) <= 2**16 else pa.int32())
+            pieces = [self.vocabulary.encode(text, lang).cast(narrow) for text in iter_column(pairs, name)]
+            self._encoded[key] = pa.concat_arrays(pieces)
+        ids = self._encoded[key]
         if self.settings.bpe_dropout and lang not in self._dropouts:
             self._dropouts[lang] = BpeDropout(self.vocabulary, lang, self.settings.bpe_dropout)
         return _Side(lang, ids, self._dropouts.get(lang) if noisy else None)
