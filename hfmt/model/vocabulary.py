@@ -121,7 +121,7 @@ class Vocabulary:
     def decode(self, ids: Sequences) -> list[str]:
         return self._plain_tokenizer(self.languages[0]).decode_batch(ids.to_pylist())
 
-    def save_tokenizer(self, folder: Path, source: str, target: str) -> None:
+    def save_tokenizer(self, folder: str | Path, source: str, target: str) -> None:
         """Write what `AutoTokenizer` loads: the source's BPE, led by the target's tag."""
         tokenizer = self._new_tokenizer(source)
         tokenizer.add_special_tokens(self.controls)
@@ -141,8 +141,8 @@ class Vocabulary:
             "clean_up_tokenization_spaces": False,
             "model_input_names": ["input_ids", "attention_mask"],
         }
-        write_json(folder / "tokenizer_config.json", config)
-        tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
+        write_json(Path(folder, "tokenizer_config.json"), config)
+        tokenizer.save(str(Path(folder, "tokenizer.json")), pretty=False)
 
     def _plain_tokenizer(self, lang: str) -> Tokenizer:
         if lang not in self._tokenizers:

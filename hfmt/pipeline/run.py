@@ -160,7 +160,7 @@ def _show_plan(plan: Plan, minutes: float | None, display: Display) -> None:
     )
     rows = [(stage.label, stage.size, "done" if stage.is_done and not minutes else "") for stage in plan.stages]
     display.console.print(table(["Stage", "Size", ""], rows))
-    display.say(f"These sizes will be scaled to fit {minutes:g} minutes.\n" if minutes else "")
+    display.say(f"These sizes, and the model's, will be scaled to fit {minutes:g} min.\n" if minutes else "")
 
 
 def _about(study: Study, overrides: Mapping[str, Any], mono_size: int | None) -> dict[str, Any]:

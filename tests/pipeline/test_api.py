@@ -39,7 +39,7 @@ def test_nothing_to_train_on_is_an_error(demo, tiny, tmp_path):
 def test_a_mix_trains_in_a_stock_trainer(demo, tmp_path):
     mixed = hfmt.mix([demo.train.select(range(100)), demo.related["tr"].select(range(200))], temperature=5)
     vocabulary = hfmt.learn_vocabulary(mixed, 150)
-    vocabulary.save_tokenizer(tmp_path, "az", "en")
+    vocabulary.save_tokenizer(str(tmp_path), "az", "en")
     tokenizer, model = AutoTokenizer.from_pretrained(tmp_path), hfmt.build_model(vocabulary, width=32, layers=1, ffn=32)
     tokenized = hfmt.tokenize(mixed, vocabulary)
     assert tokenized[:]["input_ids"] == tokenizer(mixed[:]["source"])["input_ids"]

@@ -113,7 +113,10 @@ def bertscore_figures(study: Study, cache: ReportCache) -> list[Block]:
         return []
     caption = "Each point is a recipe."
     caption += f" Pearson's r is {' and '.join(correlations)}." if correlations else ""
-    return [Heading("BERTScore against BLEU"), Figure(caption, *cache.figure(figures.bertscore_against_bleu, panels))]
+    return [
+        Heading("Figures 1 and 2. BERTScore against BLEU"),
+        Figure(caption, *cache.figure(figures.bertscore_against_bleu, panels)),
+    ]
 
 
 def _pearson(points: list[figures.Point]) -> list[float]:
