@@ -1,10 +1,13 @@
 """Printing. Nothing printed is read as markup, so users' text stays text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
+
+# Takes the work done, the whole of it, and a few words on how it is going.
+Progress = Callable[[int, int, str], None]
 
 
 def console(*, quiet: bool = False, stderr: bool = False) -> Console:

@@ -1,6 +1,5 @@
 """Translating a corpus into Dataset shards that survive a crash and that processes share out."""
 
-from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +13,7 @@ from hfmt.decoding.translator import Translator
 from hfmt.files import atomic, check_format, read_json, write_json
 from hfmt.model import hardware, sequences
 from hfmt.model.sequences import Sequences
+from hfmt.terminal import Progress
 
 if TYPE_CHECKING:
     from hfmt.decoding.engine import Outputs
@@ -29,7 +29,7 @@ def write_shards(
     source: str,
     target: str,
     folder: Path,
-    progress: Callable[[int, int, str], None],
+    progress: Progress,
     beam: int | None = None,
 ) -> None:
     """Translate this process's missing shards. Each holds `row`, `text`, `translation` and `capped`."""

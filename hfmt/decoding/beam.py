@@ -41,6 +41,10 @@ def beam_search(
     """
     config, beams = generation_config, generation_config.num_beams
     _check_supported(model, config, input_ids)
+    if not all(
+        isinstance(rule, transformers.MaxLengthCriteria | transformers.EosTokenCriteria) for rule in stopping_criteria
+    ):
+        raise HfmtError("hfmt's beam search stops only at the end mark or the length limit.")
     # generate() has copied every input once for each beam.
     encoded = model_kwargs["encoder_outputs"].last_hidden_state[::beams]
     mask = model_kwargs.get("attention_mask")

@@ -11,9 +11,10 @@ from hfmt.decoding.translator import Translator
 from hfmt.evaluation.scoring import score
 from hfmt.model.folder import ModelInfo
 from hfmt.model.vocabulary import Vocabulary
-from hfmt.pipeline.graph import Corpus, Progress, Stage
+from hfmt.pipeline.graph import Corpus, Stage
 from hfmt.pipeline.training_stages import Train, decoding_work
 from hfmt.settings import Settings
+from hfmt.terminal import Progress
 
 # Nearest to 1 first, which then wins a tie.
 _PENALTIES = (1.0, 1.2, 0.8, 1.4, 0.6, 1.7, 2.0)

@@ -14,11 +14,10 @@ from datasets import Dataset
 from hfmt.data import schema
 from hfmt.files import check_format, read_json
 from hfmt.pipeline.disk import STAGES
+from hfmt.terminal import Progress
 
 FORMAT = 1
 RECORD = "stage.json"
-# Takes the work done, the whole of it, and a few words on how it is going.
-Progress = Callable[[int, int, str], None]
 
 
 def digest(value: Any) -> str:

@@ -10,8 +10,9 @@ from hfmt.decoding.translator import Translator
 from hfmt.evaluation.scoring import score
 from hfmt.files import read_json, write_json, write_text
 from hfmt.model import hardware
-from hfmt.pipeline.graph import Corpus, Progress, Stage
+from hfmt.pipeline.graph import Corpus, Stage
 from hfmt.pipeline.training_stages import decoding_work
+from hfmt.terminal import Progress
 
 TEXTS = ("sources", "references", "hypotheses")
 _SCORES = "scores.json"

@@ -21,9 +21,10 @@ from hfmt.data.cleaning import HeldOut, Report, clean, drop
 from hfmt.decoding.translator import Translator
 from hfmt.errors import HfmtError
 from hfmt.model import hardware
-from hfmt.pipeline.graph import Corpus, Progress, Stage
+from hfmt.pipeline.graph import Corpus, Stage
 from hfmt.pipeline.training_stages import decoding_work
 from hfmt.settings import BACK_TRANSLATED, SELF_TRAINED
+from hfmt.terminal import Progress
 
 
 class Translate(Stage):

@@ -16,8 +16,9 @@ from hfmt.errors import HfmtError
 from hfmt.model import hardware
 from hfmt.model.folder import digest
 from hfmt.model.vocabulary import Text, Vocabulary
-from hfmt.pipeline.graph import Corpus, Node, Progress, Stage
+from hfmt.pipeline.graph import Corpus, Node, Stage
 from hfmt.settings import Settings
+from hfmt.terminal import Progress
 
 DENOISED = "denoised"
 _PIECES_A_WORD = 1.7

@@ -1,7 +1,7 @@
 """One training from end to end: examples in, a model's folder out."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +18,12 @@ from hfmt.model.folder import ModelInfo
 from hfmt.model.quiet import quiet_transformers
 from hfmt.model.vocabulary import Vocabulary
 from hfmt.settings import Settings
+from hfmt.terminal import Progress
 from hfmt.training.examples import Examples
 from hfmt.training.packed_model import PackedModel
 from hfmt.training.stream import Stream, once
 from hfmt.training.trainer import PackedTrainer
 
-# Takes the work done, the whole of it, and a few words on how it is going.
-Progress = Callable[[int, int, str], None]
 _DEV_BATCH_TOKENS = {"cpu": 1024, "cuda": 8192}
 
 

@@ -50,3 +50,5 @@ def test_a_search_that_it_would_get_wrong_is_refused(loaded):
     model, inputs = loaded
     with pytest.raises(hfmt.HfmtError, match="early_stopping"):
         model.generate(**inputs, early_stopping=False, custom_generate=hfmt.beam_search)
+    with pytest.raises(hfmt.HfmtError, match="stops only"):
+        model.generate(**inputs, max_time=1.0, custom_generate=hfmt.beam_search)
