@@ -57,7 +57,7 @@ def train(
         dry_run=dry_run,
         started=started,
     )
-    hardware.processes().destroy_process_group()
+    hardware.finish()
 
 
 def recipes() -> None:

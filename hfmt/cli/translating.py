@@ -55,7 +55,7 @@ def translate(
                     (json.dumps(scored, ensure_ascii=False) if n_best else found[0].text).encode() + b"\n"
                 )
             destination.flush()
-    hardware.processes().destroy_process_group()
+    hardware.finish()
 
 
 def _standard_input() -> BinaryIO:

@@ -1,5 +1,6 @@
 """The device, the number format that is fastest on it, and the other processes of this run."""
 
+import gc
 import importlib.util
 import os
 import platform
@@ -28,6 +29,15 @@ def use_all_cores() -> None:
     """`accelerate launch` gives each process one thread unless told otherwise, which idles the other cores."""
     if not torch.cuda.is_available() and "ACCELERATE_MIXED_PRECISION" in os.environ and torch.get_num_threads() == 1:
         torch.set_num_threads(max(1, _cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))))
+
+
+def finish() -> None:
+    """Leave the group together. A process that exits while gloo's threads still hold a tensor of its own aborts."""
+    state = processes()
+    if state.num_processes > 1:
+        gc.collect()
+        state.wait_for_everyone()
+        state.destroy_process_group()
 
 
 def as_main_sees(value: Any) -> Any:

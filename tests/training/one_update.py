@@ -37,4 +37,4 @@ def second_update(folder, accumulation):
 if __name__ == "__main__":
     result = second_update(Path(sys.argv[1]), int(sys.argv[2]))
     torch.save(result, Path(sys.argv[1], f"{hardware.processes().process_index}.pt"))
-    hardware.processes().destroy_process_group()
+    hardware.finish()
