@@ -7,6 +7,8 @@ from pathlib import Path
 os.environ["HF_EVALUATE_OFFLINE"] = "1"
 # Tests compare exact results, which only the CPU gives.
 os.environ["CUDA_VISIBLE_DEVICES"] = ""
+# Triton then runs the GPU kernels on the CPU.
+os.environ["TRITON_INTERPRET"] = "1"
 
 import pytest
 from hypothesis import settings

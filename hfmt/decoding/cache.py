@@ -5,7 +5,6 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from hfmt.model import hardware
 from hfmt.model.layers import Layers, attend, attention_bias
 
 # Room is made this many steps at a time, since most sentences end long before their limit.
@@ -27,7 +26,7 @@ class BeamCache:
         heads, count = layers.config.decoder_attention_heads, len(encoded)
         self._past = [encoded.new_empty(count, 2, heads, 0, encoded.shape[2] // heads)] * layers.config.decoder_layers
         self._ancestors = encoded.new_empty(count, beams, 0)
-        self._attend_own, self._attend_source = _fastest_attention(encoded, beams, encoded.shape[2] // heads)
+        self._attend_own, self._attend_source = _fastest_attention(layers, encoded, beams)
 
     def logits(self, tokens: Tensor) -> Tensor:
         """The next token's logits for every beam, given each one's last token."""
@@ -43,7 +42,7 @@ class BeamCache:
         def own(layer: int, projected: Tensor) -> Tensor:
             past = self._past[layer]
             fresh = projected.view(count, self.beams, 3, past.shape[2], -1).permute(0, 2, 3, 1, 4)
-            past[:, :, :, start:stop] = fresh[:, 1:]
+            _as_words(past)[:, :, :, start:stop] = _as_words(fresh)[:, 1:]
             return self._attend_own(fresh[:, 0], past[:, 0, :, :stop], past[:, 1, :, :stop], own_bias)
 
         def cross(layer: int, projected: Tensor) -> Tensor:
@@ -71,17 +70,17 @@ class BeamCache:
             self._memory, self._source_bias = self._memory[rows], self._source_bias[rows]
 
 
-def _fastest_attention(like: Tensor, beams: int, head_width: int) -> tuple[Callable[..., Tensor], ...]:
+def _fastest_attention(layers: Layers, like: Tensor, beams: int) -> tuple[Callable[..., Tensor], ...]:
     """For the beams' own past, and for the source."""
     if like.is_cpu and like.dtype == torch.float32:
         from hfmt.decoding import cpu_attention
 
         return cpu_attention.attend, attend
-    if like.is_cuda and like.dtype == torch.bfloat16 and hardware.can_compile():
-        from hfmt.decoding import gpu_attention
+    if layers.fused:
+        from hfmt.kernels import beam_attention
 
-        if gpu_attention.supports(beams, head_width):
-            return gpu_attention.attend, gpu_attention.attend
+        if beams <= beam_attention.MOST_QUERIES:
+            return beam_attention.attend, beam_attention.attend
     return attend, attend
 
 

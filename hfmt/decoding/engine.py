@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import torch
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from hfmt.errors import HfmtError
 from hfmt.model import hardware, sequences
 from hfmt.model.folder import LENGTH_SLACK
+from hfmt.model.layers import without_cudnn
 from hfmt.model.sequences import Sequences
 
 _CPU_BATCH_BYTES = 300 * 2**20
@@ -79,8 +79,7 @@ class Engine(ABC):
         return concatenate(parts).take(np.argsort(order), search.n_best)
 
     def _search_batches(self, batches: list[Sequences], search: Search) -> Iterator[Outputs]:
-        # cuDNN's attention plans anew for every shape, and here every step has a new one.
-        with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
+        with without_cudnn():
             if self.workers == 1 or len(batches) == 1 or search.temperature is not None:
                 yield from (self._search_or_split(batch, search) for batch in batches)
             else:

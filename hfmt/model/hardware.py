@@ -62,11 +62,10 @@ def dtype(requested: str) -> torch.dtype:
 
 
 @cache
-def can_compile() -> bool:
-    """Triton makes the fast GPU kernels. It needs a C compiler, and a card no older than Volta."""
+def has_triton() -> bool:
+    """Triton makes the fast GPU kernels. It needs a C compiler, and a card no older than Ampere."""
     has_compiler = bool(os.environ.get("CC") or shutil.which("gcc") or shutil.which("clang"))
-    has_triton = importlib.util.find_spec("triton") is not None
-    return torch.cuda.is_available() and has_compiler and has_triton and torch.cuda.get_device_capability()[0] >= 7
+    return has_compiler and importlib.util.find_spec("triton") is not None and precision("auto") == "bfloat16"
 
 
 def free_gpu_memory() -> int:

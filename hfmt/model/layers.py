@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cache
+from contextlib import AbstractContextManager
 from typing import Any, Self
 
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from hfmt.model import hardware
 from hfmt.model.stock import Model
 
 # Takes the layer's number and its projected tokens; gives the heads' outputs side by side.
@@ -52,29 +53,23 @@ def fused_weights(model: Model) -> dict[str, list[Tensor]]:
     return weights
 
 
-@dataclass(frozen=True)
-class Dropout:
-    """Dropout from one random byte a value, several times cheaper than a random float. Rates go in 256ths.
-
-    The rate is a tensor, so that changing it compiles nothing again.
-    """
-
-    threshold: Tensor
-    scale: Tensor
-
-    @classmethod
-    def at(cls, rate: float, device: torch.device) -> Self:
-        dropped = round(rate * 256)
-        return cls(
-            torch.tensor(dropped, dtype=torch.uint8, device=device), torch.tensor(256 / (256 - dropped), device=device)
-        )
-
-    def draw(self, like: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        words = torch.empty(-(-like.numel() // 8), dtype=torch.int64, device=like.device).random_(-(2**63), None)
-        return words.view(torch.uint8)[: like.numel()].view(like.shape).detach(), self.threshold, self.scale
+# A random byte for each value, the byte below which a value is dropped, and the scale of the others.
+Noise = tuple[Tensor, int, float] | None
 
 
-Noise = tuple[Tensor, Tensor, Tensor] | None
+def draw_noise(rate: float, like: Tensor) -> Noise:
+    """A random byte is several times cheaper than a random float, so dropout rates go in 256ths."""
+    if not rate:
+        return None
+    words = torch.empty(-(-like.numel() // 8), dtype=torch.int64, device=like.device).random_(-(2**63), None)
+    dropped = round(rate * 256)
+    return words.view(torch.uint8)[: like.numel()].view(like.shape), dropped, 256 / (256 - dropped)
+
+
+def has_kernels(config: Any, like: Tensor) -> bool:
+    """Whether `hfmt.kernels` can run this model on the device, and in the number format, of `like`."""
+    head_width = config.d_model // config.decoder_attention_heads
+    return like.is_cuda and like.dtype == torch.bfloat16 and head_width in (16, 32, 64, 128) and hardware.has_triton()
 
 
 def _drop(values: Tensor, noise: Noise) -> Tensor:
@@ -84,34 +79,12 @@ def _drop(values: Tensor, noise: Noise) -> Tensor:
     return values * (random_bytes >= threshold).to(values.dtype).mul_(scale)
 
 
-def _add_and_norm(
-    residual: Tensor, update: Tensor, bias: Tensor | None, noise: Noise, gain: Tensor, shift: Tensor, pre_norm: bool
-) -> tuple[Tensor | None, Tensor]:
-    total = residual + _drop(update if bias is None else update + bias, noise)
-    return total if pre_norm else None, functional.layer_norm(total, gain.shape, gain, shift)
-
-
-def _activate(values: Tensor, bias: Tensor | None) -> Tensor:
-    return values.relu_() if bias is None else (values + bias).relu_()
-
-
-@cache
-def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Only the steps between matrix products are compiled: once a run, whatever the depth or the row width."""
-    # That fusion makes the layer norm's backward pass twice as slow.
-    return torch.compile(function, dynamic=False, options={"triton.mix_order_reduction": False})
-
-
 class Layers:
     """Tokens are rows of a matrix throughout; only the attention given to `run` knows about sentences."""
 
-    def __init__(
-        self, config: Any, weights: Mapping[str, Tensor], dropout: Dropout | None = None, fuse: bool = False
-    ) -> None:
-        self.config, self.weights, self.dropout, self.fuse = config, weights, dropout, fuse
-        self.pre_norm = config.model_type == "mbart"
-        self._add_and_norm = compiled(_add_and_norm) if fuse else _add_and_norm
-        self._activate = compiled(_activate) if fuse else _activate
+    def __init__(self, config: Any, weights: Mapping[str, Tensor], dropout: float = 0) -> None:
+        self.config, self.weights, self.dropout = config, weights, dropout
+        self.pre_norm, self.fused = config.model_type == "mbart", has_kernels(config, weights["embedding"])
 
     @classmethod
     def of(cls, model: Model) -> Self:
@@ -127,25 +100,20 @@ class Layers:
 
     def run(self, side: str, embedded: Tensor, own: Attention, cross: Attention | None = None) -> Tensor:
         """One stack, from `embed`'s output to its last hidden state."""
-        residual = _drop(embedded, self._noise(embedded))
+        residual = _drop(embedded, draw_noise(self.dropout, embedded))
         hidden = self._norm(f"{side}.input_norm", residual) if self.pre_norm else residual
         kinds: dict[str, Attention | None] = {"self": own, **({"cross": cross} if cross else {}), "ffn": None}
         blocks = [(layer, kind) for layer in range(getattr(self.config, f"{side}_layers")) for kind in kinds]
         for index, (layer, kind) in enumerate(blocks):
             name, attention = f"{side}.{layer}.{kind}", kinds[kind]
-            if attention:
-                inner = attention(layer, functional.linear(hidden, *self._pair(f"{name}.in")))
-            else:
-                inner = self._activate(*self._project(f"{name}.in", hidden))
-            update, bias = self._project(f"{name}.out", inner)
-            norm = self._pair(f"{side}.norm.{index}")
-            total, hidden = self._add_and_norm(residual, update, bias, self._noise(update), *norm, self.pre_norm)
-            residual = hidden if total is None else total
+            inner = self._linear(f"{name}.in", hidden, relu=not attention)
+            inner = attention(layer, inner) if attention else inner
+            residual, hidden = self._end_block(f"{name}.out", f"{side}.norm.{index}", residual, inner)
         return hidden
 
     def memory(self, encoded: Tensor) -> Tensor:
         """Every decoder layer's keys and values for the source, side by side."""
-        return functional.linear(encoded, *self._pair("memory"))
+        return self._linear("memory", encoded.flatten(0, -2)).unflatten(0, encoded.shape[:-1])
 
     def logits(self, hidden: Tensor) -> Tensor:
         return functional.linear(hidden, self.weights["embedding"])
@@ -156,12 +124,25 @@ class Layers:
         pieces = projected.split(width, -1) if projected.shape[-1] > width else [projected]
         return tuple(piece.view(rows, -1, heads, width // heads).transpose(1, 2) for piece in pieces)
 
-    def _project(self, name: str, values: Tensor) -> tuple[Tensor, Tensor | None]:
-        """A compiled step adds the bias itself, which folds the bias's gradient into its own backward pass."""
-        weight, bias = self._pair(name)
-        return (
-            (functional.linear(values, weight), bias) if self.fuse else (functional.linear(values, weight, bias), None)
-        )
+    def _linear(self, name: str, values: Tensor, relu: bool = False) -> Tensor:
+        if self.fused:
+            from hfmt.kernels.linear import linear
+
+            return linear(values, *self._pair(name), relu)
+        output = functional.linear(values, *self._pair(name))
+        return output.relu_() if relu else output
+
+    def _end_block(self, projection: str, norm: str, residual: Tensor, inner: Tensor) -> tuple[Tensor, Tensor]:
+        """The next block's residual and its input."""
+        noise = draw_noise(self.dropout, residual)
+        if self.fused:
+            from hfmt.kernels.norm import add_and_norm
+
+            weight, bias = self._pair(projection)
+            return add_and_norm(residual, inner @ weight.T, bias, noise, *self._pair(norm), self.pre_norm)
+        total = residual + _drop(self._linear(projection, inner), noise)
+        hidden = self._norm(norm, total)
+        return total if self.pre_norm else hidden, hidden
 
     def _pair(self, name: str) -> tuple[Tensor, Tensor]:
         return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
@@ -169,13 +150,15 @@ class Layers:
     def _norm(self, name: str, values: Tensor) -> Tensor:
         return functional.layer_norm(values, values.shape[-1:], *self._pair(name))
 
-    def _noise(self, like: Tensor) -> Noise:
-        return self.dropout.draw(like) if self.dropout else None
-
 
 def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor) -> Tensor:
     mixed = functional.scaled_dot_product_attention(query, key, value, bias)
     return mixed.transpose(1, 2).reshape(-1, query.shape[1] * query.shape[3])
+
+
+def without_cudnn() -> AbstractContextManager[None]:
+    """cuDNN's attention plans anew for every shape, and has given NaN on packed rows."""
+    return sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH])
 
 
 def attention_bias(allowed: Tensor, dtype: torch.dtype) -> Tensor:

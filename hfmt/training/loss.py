@@ -7,7 +7,7 @@ _VALUES_A_SLICE = 2**19
 
 
 def loss_and_gradient(
-    logits: Tensor, labels: Tensor, weights: Tensor, smoothing: Tensor, rdrop: Tensor
+    logits: Tensor, labels: Tensor, weights: Tensor, smoothing: float, rdrop: float
 ) -> tuple[Tensor, Tensor]:
     """The weighted sum of the tokens' losses, and its gradient for `logits` [passes, tokens, vocabulary].
 
@@ -17,7 +17,6 @@ def loss_and_gradient(
     size = logits.shape[-1]
     is_label = torch.arange(size, device=logits.device) == labels[:, None]
     wanted = torch.where(is_label, 1 - smoothing + smoothing / size, smoothing / size)
-    # One pass at a time, so that the compiler can make all of this one kernel over each token's row.
     logs = [one.float().log_softmax(-1) for one in logits.unbind(0)]
     chances = [log.exp() for log in logs]
     losses = [-(wanted * log).sum(-1) for log in logs]
@@ -34,7 +33,7 @@ def loss_and_gradient(
     return (torch.stack(losses) * weights).sum(), torch.stack(scaled) if len(scaled) == 2 else scaled[0][None]
 
 
-def in_slices(logits: Tensor, labels: Tensor, weights: Tensor, *settings: Tensor) -> tuple[Tensor, Tensor]:
+def in_slices(logits: Tensor, labels: Tensor, weights: Tensor, *settings: float) -> tuple[Tensor, Tensor]:
     """`loss_and_gradient` for a CPU, on slices that stay in its cache. The gradient overwrites `logits`."""
     size, total = max(1, _VALUES_A_SLICE // logits[:, 0].numel()), torch.zeros(())
     for some_logits, *rest in zip(logits.split(size, 1), labels.split(size), weights.split(size), strict=True):

@@ -2,25 +2,20 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import torch
 from torch import Tensor
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from hfmt.model import hardware
-from hfmt.model.layers import Dropout, Layers, attend, attention_bias, compiled, fused_weights
+from hfmt.model.layers import Attention, Layers, attend, attention_bias, fused_weights, without_cudnn
 from hfmt.model.stock import Model
 from hfmt.settings import Settings
 from hfmt.training import packing
 from hfmt.training.loss import in_slices, loss_and_gradient
 from hfmt.training.packing import Batch
 from hfmt.training.replay import Replay
-
-_ATTENTION = [SDPBackend.CUDNN_ATTENTION, SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
-# A shorter training ends before compiling would have paid for itself.
-_STEPS_WORTH_COMPILING = 100
 
 
 class PackedModel(torch.nn.Module):
@@ -55,13 +50,7 @@ class PackedModel(torch.nn.Module):
         self.register_buffer("best", self.flat.detach().clone())
         self.register_buffer("best_score", torch.tensor(-math.inf, device=device))
 
-        self._dropout = Dropout.at(settings.dropout, device) if settings.dropout else None
-        self.passes = 2 if settings.rdrop and settings.dropout else 1
-        self._loss_settings = [
-            torch.tensor(float(rate), device=device) for rate in (settings.label_smoothing, settings.rdrop)
-        ]
-        self._smoothing = settings.label_smoothing
-        self._fuse = hardware.can_compile() and settings.steps >= _STEPS_WORTH_COMPILING
+        self._settings, self.passes = settings, 2 if settings.rdrop and settings.dropout else 1
         self._fields = torch.empty(0)
         self._token_weight, self._loss = torch.zeros((), device=device), torch.zeros((), device=device)
         self._replays: dict[int, Replay] = {}
@@ -86,12 +75,10 @@ class PackedModel(torch.nn.Module):
         layers, totals = self._layers(self._pieces(flat.to(self.dtype))), torch.zeros(2, device=self.device)
         for batch in batches:
             fields = torch.from_numpy(batch.fields).to(self.device).long()
-            # cuDNN would plan for longer than these few batches take.
-            with sdpa_kernel(_ATTENTION[1:]):
-                logits = _logits(layers, fields, batch.width, passes=1)[0].float()
+            logits = _logits(layers, fields, batch.width, passes=1)[0].float()
             labels, real = fields[packing.LABEL], fields[packing.TARGET_SEGMENT] > 0
             losses = torch.nn.functional.cross_entropy(
-                logits, labels, reduction="none", label_smoothing=self._smoothing
+                logits, labels, reduction="none", label_smoothing=self._settings.label_smoothing
             )
             totals += (torch.stack([losses, logits.argmax(-1) == labels]) * real).sum(1)
         loss, accuracy = (totals / sum(batch.target_tokens for batch in batches)).tolist()
@@ -111,17 +98,18 @@ class PackedModel(torch.nn.Module):
         pieces = flat.split([math.prod(shape) for shape in self._shapes])
         return [piece.view(shape) for piece, shape in zip(pieces, self._shapes, strict=True)]
 
-    def _layers(self, pieces: list[Tensor], dropout: Dropout | None = None, fuse: bool = False) -> Layers:
-        return Layers(self.stock_config, dict(zip(self._names, pieces, strict=True)) | self._frozen, dropout, fuse)
+    def _layers(self, pieces: list[Tensor], dropout: float = 0) -> Layers:
+        return Layers(self.stock_config, dict(zip(self._names, pieces, strict=True)) | self._frozen, dropout)
 
     def _backward(self, width: int) -> None:
         pieces = [piece.detach().requires_grad_() for piece in self._pieces(self.flat.detach().to(self.dtype))]
         fields = self._fields.long()
-        with sdpa_kernel(_ATTENTION):
-            logits = _logits(self._layers(pieces, self._dropout, self._fuse), fields, width, self.passes)
+        layers, settings = self._layers(pieces, self._settings.dropout), self._settings
+        logits = _logits(layers, fields, width, self.passes)
         weights = (fields[packing.TARGET_SEGMENT] > 0) * self._token_weight
-        function = compiled(loss_and_gradient) if self._fuse else loss_and_gradient if logits.is_cuda else in_slices
-        loss, slope = function(logits.detach(), fields[packing.LABEL], weights, *self._loss_settings)
+        loss, slope = _fastest_loss(layers, logits)(
+            logits.detach(), fields[packing.LABEL], weights, settings.label_smoothing, settings.rdrop
+        )
         gradients = torch.autograd.grad(logits, pieces, slope)
         if self.dtype == self.gradient.dtype:
             torch._foreach_add_(self._pieces(self.gradient), gradients)
@@ -133,8 +121,16 @@ class PackedModel(torch.nn.Module):
         self._loss.copy_(loss)
 
 
+def _fastest_loss(layers: Layers, logits: Tensor) -> Callable[..., tuple[Tensor, Tensor]]:
+    if layers.fused:
+        from hfmt.kernels import loss
+
+        return loss.loss_and_gradient
+    return loss_and_gradient if logits.is_cuda else in_slices
+
+
 def _logits(layers: Layers, fields: Tensor, width: int, passes: int) -> Tensor:
-    """[passes, tokens, vocabulary]. Block-diagonal masks keep the pairs in a row from seeing each other."""
+    """[passes, tokens, vocabulary]."""
 
     def embed(side: str, tokens: int, positions: int) -> Tensor:
         embedded = layers.embed(side, fields[tokens], fields[positions])
@@ -143,22 +139,38 @@ def _logits(layers: Layers, fields: Tensor, width: int, passes: int) -> Tensor:
     source = embed("encoder", packing.SOURCE, packing.SOURCE_POSITION)
     target = embed("decoder", packing.DECODER_INPUT, packing.TARGET_POSITION)
     sources, targets = (
-        fields[field].repeat(passes).view(-1, 1, width, 1) for field in (packing.SOURCE_SEGMENT, packing.TARGET_SEGMENT)
+        fields[field].repeat(passes).view(-1, width) for field in (packing.SOURCE_SEGMENT, packing.TARGET_SEGMENT)
     )
-    rows = len(sources)
-    within_source = attention_bias(sources == sources.mT, source.dtype)
-    within_target = attention_bias((targets == targets.mT).tril(), source.dtype)
-    # Padding may see everything, since a row may have no padding in its source.
-    across = attention_bias((targets == sources.mT) | (targets == 0), source.dtype)
+    within_pairs = partial(_by_spans if layers.fused else _by_masks, layers)
+    with without_cudnn():
+        memory = layers.memory(layers.run("encoder", source, within_pairs(sources, sources)))
+        own, cross = within_pairs(targets, targets, causal=True), within_pairs(targets, sources, memory)
+        return layers.logits(layers.run("decoder", target, own, cross)).view(passes, fields.shape[1], -1)
 
-    def among_themselves(bias: Tensor, _: int, projected: Tensor) -> Tensor:
-        query, key, value = layers.heads(projected, rows)
+
+def _by_masks(
+    layers: Layers, queries: Tensor, keys: Tensor, memory: Tensor | None = None, causal: bool = False
+) -> Attention:
+    """Block-diagonal masks over the segment numbers keep the pairs in a row from seeing each other."""
+    # Padding may see everything, since a row may have no padding in its source.
+    allowed = (queries[:, None, :, None] == keys[:, None, None, :]) | (queries[:, None, :, None] == 0)
+    bias = attention_bias(allowed.tril() if causal else allowed, layers.weights["embedding"].dtype)
+    remembered = () if memory is None else layers.heads(memory, len(keys))
+
+    def attention(layer: int, projected: Tensor) -> Tensor:
+        query, key, value = (*layers.heads(projected, len(keys)), *remembered[2 * layer : 2 * layer + 2])
         return attend(query, key, value, bias)
 
-    def to_source(layer: int, projected: Tensor) -> Tensor:
-        return attend(layers.heads(projected, rows)[0], memory[2 * layer], memory[2 * layer + 1], across)
+    return attention
 
-    encoded = layers.run("encoder", source, partial(among_themselves, within_source))
-    memory = layers.heads(layers.memory(encoded), rows)
-    decoded = layers.run("decoder", target, partial(among_themselves, within_target), to_source)
-    return layers.logits(decoded).view(passes, fields.shape[1], -1)
+
+def _by_spans(
+    layers: Layers, queries: Tensor, keys: Tensor, memory: Tensor | None = None, causal: bool = False
+) -> Attention:
+    from hfmt.kernels import packed_attention
+
+    spans, config = packed_attention.Spans.of(queries, keys, causal=causal), layers.config
+    remembered = None if memory is None else memory.split(2 * config.d_model, 1)
+    return lambda layer, projected: packed_attention.attend(
+        projected, remembered[layer] if remembered else None, spans, config.decoder_attention_heads
+    )

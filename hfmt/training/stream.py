@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import torch
 
 from hfmt.training.examples import Examples
 from hfmt.training.packing import Batch, Shape, pack
@@ -29,8 +28,7 @@ def shape_for(corpora: Sequence[Examples], batch_tokens: int) -> Shape:
     """Rows hold about four pairs: wider ones pack no tighter, and attention pays for their width."""
     count = sum(len(corpus.sizes) for corpus in corpora)
     mean = sum(int(corpus.sizes.max(axis=1).sum()) for corpus in corpora) / count
-    # On a GPU narrower rows gain nothing, and cuDNN's attention has given NaN with them.
-    row = _WIDEST_USUAL_ROW if torch.cuda.is_available() else min(_WIDEST_USUAL_ROW, _power_of_two(4 * mean))
+    row = min(_WIDEST_USUAL_ROW, _power_of_two(4 * mean))
     wide = max(row, _power_of_two(max(int(corpus.sizes.max()) for corpus in corpora)))
     return Shape(row, wide, wide * max(1, round(batch_tokens / wide)))
 

@@ -4,7 +4,7 @@ import torch
 from torch.nn import functional
 
 from hfmt.model import sequences, stock
-from hfmt.model.layers import Dropout
+from hfmt.model.layers import draw_noise
 from hfmt.model.vocabulary import EOS, PAD
 from hfmt.settings import Settings
 from hfmt.training.loss import loss_and_gradient
@@ -62,14 +62,14 @@ def test_the_written_out_rdrop_gradient_is_autograds():
         functional.kl_div(a, b, log_target=True, reduction="none").sum(-1) for a, b in ((one, other), (other, one))
     ]
     expected = ((entropy + 2.5 / 2 * sum(divergences) / 2) * weights).sum()
-    loss, gradient = loss_and_gradient(logits.detach(), labels, weights, torch.tensor(0.1), torch.tensor(2.5))
+    loss, gradient = loss_and_gradient(logits.detach(), labels, weights, 0.1, 2.5)
     torch.testing.assert_close(loss, expected)
     torch.testing.assert_close(gradient, torch.autograd.grad(expected, logits)[0])
 
 
 def test_dropout_drops_at_its_rate_and_keeps_the_mean():
     torch.manual_seed(0)
-    random_bytes, threshold, scale = Dropout.at(0.3, CPU).draw(torch.empty(1001, 203))
+    random_bytes, threshold, scale = draw_noise(0.3, torch.empty(1001, 203))
     kept = (random_bytes >= threshold).float()
     assert kept.mean().item() == pytest.approx(0.7, abs=0.005)
     assert (kept * scale).mean().item() == pytest.approx(1, abs=0.005)

@@ -7,11 +7,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-_QUERIES, _KEYS = 16, 32
-
-
-def supports(beams: int, head_width: int) -> bool:
-    return beams <= _QUERIES and head_width in (16, 32, 64, 128)
+MOST_QUERIES, _KEYS = 16, 32
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor) -> Tensor:
@@ -19,13 +15,13 @@ def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor) -> Tensor:
     rows, heads, queries, width = query.shape
     mixed, bias = query.new_empty(rows * queries, heads * width), bias.expand(rows, 1, queries, -1)
     strides = (query.stride()[:3], key.stride()[:3], (bias.stride(0), bias.stride(2)))
-    sizes = (heads, queries, key.shape[2], width**-0.5, width, _QUERIES, _KEYS)
+    sizes = (heads, queries, key.shape[2], width**-0.5, width, MOST_QUERIES, _KEYS)
     _attend[(rows * heads,)](query, key, value, bias, mixed, *sum(strides, ()), *sizes, num_warps=1, num_stages=1)
     return mixed
 
 
 @triton.jit(do_not_specialize=["keys", "bias_row", "bias_query"])
-def _attend(  # type: ignore[no-untyped-def]
+def _attend(
     query, key, value, bias, mixed,
     query_row, query_head, query_step, key_row, key_head, key_step, bias_row, bias_query,
     heads, queries, keys, scale, width: tl.constexpr, query_block: tl.constexpr, key_block: tl.constexpr,

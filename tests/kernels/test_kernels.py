@@ -1,0 +1,68 @@
+"""The GPU kernels, run by Triton's interpreter in float32, against the plain torch that they stand in for."""
+
+import numpy as np
+import pytest
+import torch
+
+from hfmt.model import layers, sequences, stock
+from hfmt.settings import Settings
+from hfmt.training.loss import loss_and_gradient
+from hfmt.training.packed_model import PackedModel
+from hfmt.training.packing import Shape, pack
+
+pytest.importorskip("triton")
+
+
+@pytest.fixture
+def with_kernels(monkeypatch):
+    def turn_on():
+        monkeypatch.setattr(layers, "has_kernels", lambda *_: True)
+        # The interpreter takes a millisecond for each program.
+        monkeypatch.setattr("hfmt.kernels.norm._BACKWARD_PROGRAMS", 3)
+        monkeypatch.setattr("hfmt.kernels.linear._GROUPS", 2)
+
+    return turn_on
+
+
+@pytest.mark.parametrize(("architecture", "dropout", "rdrop"), [("marian", 0, 0), ("mbart", 0.3, 2.5)])
+def test_a_packed_batch_has_the_same_loss_and_gradients(vocabulary, with_kernels, architecture, dropout, rdrop):
+    shape = {"width": 48, "layers": 2, "heads": 3, "ffn": 40, "max_length": 80}
+    settings = Settings(architecture=architecture, dropout=dropout, rdrop=rdrop, **shape)
+    torch.manual_seed(0)
+    model, rng = stock.build(vocabulary, settings), np.random.default_rng(0)
+    for weight in model.parameters():
+        weight.data += 0.1 * torch.randn_like(weight) * (weight.ndim == 1)
+    # Sentences that span tiles, a row that is full on one side only, and a blank row.
+    sizes = ([80, 1, 30, 9, 4, 17], [3, 70, 12, 2, 41, 20])
+    sides = [sequences.from_lists([rng.integers(9, len(vocabulary), size + n) for size in sizes[n]]) for n in (0, 1)]
+    (batch,) = pack(*sides, Shape(80, 80, 320), rng)
+
+    def results():
+        packed = PackedModel(model, settings, torch.device("cpu"))
+        torch.manual_seed(1)
+        return packed.accumulate(batch, 0.01), packed.gradient, packed.measure(packed.flat, [batch])
+
+    plain = results()
+    with_kernels()
+    torch.testing.assert_close(results(), plain, atol=2e-5, rtol=1e-3)
+
+
+@pytest.mark.parametrize("passes", [1, 2])
+def test_the_loss_over_a_vocabulary_of_several_blocks(passes):
+    from hfmt.kernels import loss
+
+    torch.manual_seed(0)
+    logits, rest = 4 * torch.randn(passes, 5, 9000), (torch.randint(9000, (5,)), torch.rand(5), 0.1, 2.5)
+    expected = loss_and_gradient(logits, *rest)
+    torch.testing.assert_close(loss.loss_and_gradient(logits, *rest), expected, atol=1e-4, rtol=1e-4)
+
+
+def test_beam_search_finds_the_same(translator, demo, with_kernels, monkeypatch):
+    import hfmt
+    from hfmt.kernels import beam_attention
+
+    lines = demo.dev["source"][:2]
+    expected = translator.translate(lines)
+    with_kernels()
+    monkeypatch.setattr("hfmt.decoding.cache._fastest_attention", lambda *_: [beam_attention.attend] * 2)
+    assert hfmt.Translator(translator.folder).translate(lines) == expected
