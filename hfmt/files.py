@@ -27,9 +27,10 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def open_output(path: Path, source: Path | None) -> Iterator[BinaryIO]:
+def open_output(path: Path, source: Path | BinaryIO) -> Iterator[BinaryIO]:
     """Open a file that the user named for the output made from `source`, which it must not replace."""
-    if source and path.exists() and source.exists() and path.samefile(source):
+    named = source if isinstance(source, Path) else source.fileno()
+    if path.is_file() and os.path.exists(named) and os.path.samestat(os.stat(named), path.stat()):
         raise HfmtError(f"{path} is the input. Write to another file.")
     if path.exists() and not path.is_file():
         # A pipe or a device, such as /dev/stdout, cannot be replaced.

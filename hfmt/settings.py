@@ -86,6 +86,10 @@ class Settings(BaseModel):
         """The settings that can change trained weights. Those that only choose the data are in the data's keys."""
         return self.model_dump(exclude={"checkpoint_seconds", "engine", "upsample", "filter_synthetic", *self.DECODING})
 
+    def without_noise(self) -> Self:
+        """For drawing dev examples."""
+        return self.model_copy(update={"bpe_dropout": 0})
+
     def plainly_decoded(self) -> Self:
         """With the decoding settings of the preset that `both_directions` belongs to."""
         return self.model_copy(update={"beam": 5, "length_penalty": 1.0, "split_sentences": self.both_directions})

@@ -39,6 +39,16 @@ def vocabulary(demo):
     return hfmt.learn_vocabulary(hfmt.mix([demo.train, demo.related["tr"]]), 200)
 
 
+@pytest.fixture
+def examples(vocabulary):
+    from hfmt.training.encoding import PairEncoder
+    from hfmt.training.examples import Pairs
+
+    return lambda pairs, settings, repeat=1: [
+        Pairs(part, vocabulary, settings, repeat) for part in PairEncoder(vocabulary).encode(pairs)
+    ]
+
+
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory):
     """The rows of a demo run whose model really translates."""

@@ -11,6 +11,7 @@ from hfmt.data.cleaning import match_key
 _LENGTH_FACTOR, _LENGTH_PADDING = 1.6, 10
 # A translation loops if this much more of its word pairs are repeats than in its source.
 _REPEATED_SHARE = 0.2
+_PAIR_BITS = 42
 
 
 def faults(translated: pa.Table, *, strict: bool) -> dict[str, np.ndarray]:
@@ -36,8 +37,7 @@ def _repeats(lines: pa.Array) -> np.ndarray:
     ids = words.flatten().dictionary_encode().indices.to_numpy().astype(np.int64)
     line = pc.list_parent_indices(words).to_numpy()
     inside = line[1:] == line[:-1]
-    pairs, line = (ids[:-1] * (len(ids) + 1) + ids[1:])[inside], line[1:][inside]
-    order = np.lexsort((pairs, line))
-    pairs, line = pairs[order], line[order]
-    again = (pairs[1:] == pairs[:-1]) & (line[1:] == line[:-1])
+    # A line's number and a word pair in one key, since sorting by two is several times slower.
+    keys = np.sort((line[1:] << _PAIR_BITS | (ids[:-1] * (ids.max(initial=0) + 1) + ids[1:]) % 2**_PAIR_BITS)[inside])
+    line, again = keys >> _PAIR_BITS, keys[1:] == keys[:-1]
     return np.bincount(line[1:][again], minlength=len(lines)) / np.maximum(1, np.bincount(line, minlength=len(lines)))

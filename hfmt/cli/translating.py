@@ -74,9 +74,7 @@ def _destination(output: Path | None, lines: Path | BinaryIO) -> Iterator[Binary
         return
     if output.is_dir():
         raise HfmtError(f"{output} is a folder. Name a file to write.")
-    if not isinstance(lines, Path) and output.is_file() and os.path.samestat(os.fstat(lines.fileno()), output.stat()):
-        raise HfmtError(f"{output} is the input. Write to another file.")
-    with open_output(output, lines if isinstance(lines, Path) else None) as stream:
+    with open_output(output, lines) as stream:
         if compress := DECOMPRESSORS.get(output.suffix.lower()):
             with compress(stream, "wb") as compressed:
                 yield compressed

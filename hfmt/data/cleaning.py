@@ -1,5 +1,6 @@
 """Dropping rows that cannot be trained on, or must not be, and saying which and why."""
 
+import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
@@ -11,6 +12,8 @@ from datasets import Dataset
 
 from hfmt.data.arrays import as_mask, as_strings, join_chunks
 from hfmt.data.schema import column, iter_column, select, text_columns
+
+logger = logging.getLogger(__name__)
 
 MAX_SENTENCE_CHARACTERS = 5000
 EXAMPLES_PER_REASON = 3
@@ -50,6 +53,10 @@ class Report:
 
     def describe_drops(self) -> str:
         return ", ".join(f"{rows:,} {reason}" for reason, rows in self.dropped.items())
+
+    def warn(self) -> None:
+        if self.dropped:
+            logger.warning("%s: kept %s and left out %s.", self.name, f"{self.kept:,}", self.describe_drops())
 
     def explain_drops(self) -> str:
         """The end of a message which says that nothing is left."""

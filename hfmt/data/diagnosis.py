@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib.util import find_spec
 
 from datasets import Dataset
 
@@ -87,7 +86,7 @@ def _known_text(lang: str, others: Sequence[Sample]) -> list[Profile]:
 @cache
 def _locale_text(lang: str) -> list[Profile]:
     """The CLDR's words for units, scripts and currencies show how several hundred languages spell."""
-    locale = locale_of(lang) if find_spec("babel") else None
+    locale = locale_of(lang)
     if locale is None:
         return []
     units = (name for forms in locale.unit_display_names.values() for name in forms.values())

@@ -1,6 +1,5 @@
 """From whatever the user has to a Dataset of normalised text."""
 
-import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -37,8 +36,6 @@ READERS: dict[str, Reader] = {
 Source: TypeAlias = str | os.PathLike[str] | Dataset | Mapping[str, Dataset]
 Columns = str | Sequence[str | int] | None
 
-logger = logging.getLogger(__name__)
-
 
 def load_parallel(
     source: Source | Sequence[Source],
@@ -58,7 +55,9 @@ def load_parallel(
     side are left out, and a logged warning counts them.
     """
     request = make_request((source_lang, target_lang), columns, config=config, split=split, revision=revision)
-    return _with_warning(read_corpus(source, request, origin=origin, detokenize=detokenize), request.report)
+    dataset = read_corpus(source, request, origin=origin, detokenize=detokenize)
+    request.report.warn()
+    return dataset
 
 
 def load_monolingual(
@@ -74,7 +73,9 @@ def load_monolingual(
 ) -> Dataset:
     """Sentences from lines, paragraphs, WikiExtractor's output or a table's column, with their document numbers."""
     request = make_request((lang,), columns, config=config, split=split, revision=revision)
-    return _with_warning(read_corpus(source, request, origin=origin, detokenize=detokenize), request.report)
+    dataset = read_corpus(source, request, origin=origin, detokenize=detokenize)
+    request.report.warn()
+    return dataset
 
 
 def make_request(languages: tuple[str, ...], columns: Columns, **options: Any) -> Request:
@@ -209,9 +210,3 @@ def _detokenize(text: pa.ChunkedArray, lang: str) -> pa.ChunkedArray:
     return normalize_column(
         join_chunks(pa.array(moses.detokenize(c.to_pylist(), lang), pa.string()) for c in text.chunks)
     )
-
-
-def _with_warning(dataset: Dataset, report: Report) -> Dataset:
-    if report.dropped:
-        logger.warning("%s: kept %s and left out %s.", report.name, f"{report.kept:,}", report.describe_drops())
-    return dataset

@@ -26,7 +26,7 @@ SPECIALS = ("<s>", "<pad>", "</s>", "<unk>", "<mask>", "<synthetic>")
 BOS, PAD, EOS, UNK, MASK, SYNTHETIC = range(len(SPECIALS))
 BYTES = tuple(f"<0x{byte:02X}>" for byte in range(256))
 WORD_START = "▁"
-_LINES_AT_ONCE = 500_000
+_LINES_AT_ONCE, _WORDS_AT_ONCE = 500_000, 500
 _MOST_WORDS = 1_000_000
 
 Text: TypeAlias = pa.Array | pa.ChunkedArray
@@ -96,6 +96,11 @@ class Vocabulary:
             raise HfmtError(f"The vocabulary has no language {lang!r}. It has {', '.join(self.languages)}.")
         return self.ids[f"<2{lang}>"]
 
+    def first_with_same_bpe(self, lang: str) -> str:
+        """Lets the languages of a joint vocabulary share what is built from its merges."""
+        self.tag(lang)
+        return next(other for other, pieces in self.ranked.items() if pieces == self.ranked[lang])
+
     def merges(self, lang: str) -> list[tuple[str, str]]:
         """Every way to make a piece from two others, in the order in which BPE tries them."""
         self.tag(lang)
@@ -113,8 +118,7 @@ class Vocabulary:
         for start in range(0, len(text), _LINES_AT_ONCE):
             lines = _words(text[start : start + _LINES_AT_ONCE])
             words = lines.flatten().dictionary_encode()
-            distinct = tokenizer.encode_batch_fast(words.dictionary.to_pylist())
-            by_word = sequences.from_lists([encoding.ids for encoding in distinct]).take(words.indices)
+            by_word = _encode_words(tokenizer, words.dictionary.to_pylist()).take(words.indices)
             encoded.append(sequences.join(by_word, lines.offsets.to_numpy()))
         return pa.concat_arrays(encoded)
 
@@ -145,6 +149,7 @@ class Vocabulary:
         tokenizer.save(str(Path(folder, "tokenizer.json")), pretty=False)
 
     def _plain_tokenizer(self, lang: str) -> Tokenizer:
+        lang = self.first_with_same_bpe(lang)
         if lang not in self._tokenizers:
             self._tokenizers[lang] = self._new_tokenizer(lang)
         return self._tokenizers[lang]
@@ -179,6 +184,16 @@ class Vocabulary:
 def _words(text: Text) -> pa.ListArray:
     whole = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
     return pc.utf8_split_whitespace(whole)
+
+
+def _encode_words(tokenizer: Tokenizer, words: list[str]) -> Sequences:
+    """In groups, since a Python object for each word would cost more than its BPE."""
+    starts = range(0, len(words), _WORDS_AT_ONCE)
+    groups = tokenizer.encode_batch([words[start : start + _WORDS_AT_ONCE] for start in starts], is_pretokenized=True)
+    ids = sequences.parts(sequences.from_lists([group.ids for group in groups]))[0]
+    within, offsets = sequences.parts(sequences.from_lists([group.word_ids for group in groups]))  # type: ignore[misc]
+    owners = within + np.repeat(np.array(starts, np.int64), np.diff(offsets))
+    return sequences.from_lengths(ids, np.bincount(owners, minlength=len(words)))
 
 
 def _count_words(columns: Iterable[Text]) -> pa.Table:

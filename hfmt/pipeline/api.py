@@ -21,6 +21,7 @@ from hfmt.pipeline import cache, card, disk, training_stages
 from hfmt.pipeline.decoding_stages import with_decoding
 from hfmt.pipeline.display import Display
 from hfmt.pipeline.graph import Corpus, Stage, stages_of
+from hfmt.pipeline.lookahead import Lookahead
 from hfmt.pipeline.text_stages import Translate
 from hfmt.pipeline.training_stages import Existing, LearnVocabulary, Train, epoch_tokens
 from hfmt.settings import BACK_TRANSLATED, SELF_TRAINED, Settings, check_seed, resolve, size_for, validate
@@ -44,7 +45,7 @@ def train(
     check_seed(seed)
     report = Report("train")
     pairs = clean(pairs, report) if dev is None else HeldOut([dev]).remove(clean(pairs, report), report)
-    _log(report)
+    report.warn()
     corpora, dev_corpora = _corpora(pairs), [] if dev is None else _corpora(dev)
     if not corpora:
         raise HfmtError(f"There are no pairs to train on{report.explain_drops()}.")
@@ -62,7 +63,7 @@ def train(
     own_rows = rows if len({corpus.origin for corpus in corpora}) == 1 else 0
     resolved = resolve(preset, overrides, size, rows=rows, own_rows=own_rows, tokens=epoch_tokens(corpora))
     start = start or LearnVocabulary(Path(out), text, resolved)
-    stage = with_decoding(Train(Path(out), "model", start, corpora, dev_corpora, resolved, seed))
+    stage = with_decoding(Train(Path(out), "model", start, corpora, dev_corpora, resolved, seed, Lookahead()))
     _build(stage, quiet)
     return Translator(stage.model_folder, precision=resolved.precision, engine=resolved.engine)
 
@@ -141,7 +142,7 @@ def _synthetic(
     _build(stage, quiet)
     reports: dict[str, Report] = {}
     pairs = stage.pairs(backwards=backwards, strict=filter, held_out=None, reports=reports).load()
-    _log(reports[stage.key])
+    reports[stage.key].warn()
     return pairs
 
 
@@ -177,8 +178,3 @@ def _build(last: Stage, quiet: bool) -> None:
     with disk.in_use(last.out):
         for stage in stages_of([last]):
             cache.build(stage, display)
-
-
-def _log(report: Report) -> None:
-    if report.dropped:
-        logger.warning("%s: kept %s and left out %s.", report.name, f"{report.kept:,}", report.describe_drops())

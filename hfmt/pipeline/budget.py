@@ -75,7 +75,7 @@ class Budget:
             elif self._is_open(stage):
                 self._decide(stage.label)
             else:
-                cache.build(stage, self.display)
+                plan.build(stage, self.display)
 
     def _is_open(self, stage: Stage) -> bool:
         return isinstance(stage, Train | Translate) and stage.label not in self.record["shares"]

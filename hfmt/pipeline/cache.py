@@ -47,7 +47,7 @@ def build(stage: Stage, display: Display) -> None:
             commit(unfinished, stage.folder)
             remove(stage.folder / "checkpoints")
     processes.wait_for_everyone()
-    if stage.is_shared:
+    if stage.kind == "train":
         # A Trainer sits in reference cycles, and holds its GPU memory until they are collected.
         gc.collect()
 

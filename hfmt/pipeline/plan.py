@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from hfmt.errors import HfmtError
+from hfmt.pipeline import cache
 from hfmt.pipeline.catalogue import RECIPES, Recipe
+from hfmt.pipeline.display import Display
 from hfmt.pipeline.graph import Stage, stages_of
 from hfmt.pipeline.scoring_stages import BertScore, Score
 from hfmt.pipeline.study import MissingCorpusError, Study, System
+from hfmt.pipeline.training_stages import Train
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,12 @@ class Plan:
     @cached_property
     def stages(self) -> list[Stage]:
         return stages_of(cell.bertscore or cell.scored for cell in self.cells)
+
+    def build(self, stage: Stage, display: Display) -> None:
+        """Build one stage, while the data of the next training is made ready."""
+        if training := next((one for one in self.stages if isinstance(one, Train) and not one.is_done), None):
+            training.look_ahead()
+        cache.build(stage, display)
 
 
 def what_is_missing(study: Study) -> dict[str, str | None]:

@@ -17,7 +17,7 @@ from hfmt.model import hardware
 from hfmt.model import hub as local_hub
 from hfmt.model.folder import INFO, ModelInfo
 from hfmt.model.vocabulary import Vocabulary
-from hfmt.pipeline import cache, catalogue, disk, outcome
+from hfmt.pipeline import catalogue, disk, outcome
 from hfmt.pipeline.budget import Budget
 from hfmt.pipeline.catalogue import Recipe
 from hfmt.pipeline.display import Display
@@ -93,7 +93,7 @@ def run(
         if minutes is None:
             display.estimate_soon(plan.stages, on_cpu=hardware.device().type == "cpu")
             for stage in plan.stages:
-                cache.build(stage, display)
+                plan.build(stage, display)
         else:
             plan = Budget(minutes, started, plan_for, display).run()
         results = []

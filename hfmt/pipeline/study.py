@@ -17,6 +17,7 @@ from hfmt.data.schema import select
 from hfmt.errors import HfmtError
 from hfmt.pipeline.decoding_stages import SetDecoding, training_of, with_decoding
 from hfmt.pipeline.graph import Corpus
+from hfmt.pipeline.lookahead import Lookahead
 from hfmt.pipeline.text_stages import Transform, Translate, translation_label
 from hfmt.pipeline.training_stages import Existing, LearnVocabulary, Train, epoch_tokens
 from hfmt.settings import Settings, resolve, size_for
@@ -57,6 +58,7 @@ class Material:
         self.related = [self._pairs(rows, lang) for lang, rows in data.related.items()]
         self.mono = {lang: Corpus.of(rows, f"mono.{lang}", lang) for lang, rows in data.mono.items()}
         self.synthetic_reports: dict[str, Report] = {}
+        self.lookahead = Lookahead()
 
     @cached_property
     def held_out(self) -> HeldOut:
@@ -262,7 +264,7 @@ class Study:
         upsampled = [
             corpus.repeated(corpus.repeat * settings.upsample) if self._is_own(corpus) else corpus for corpus in corpora
         ]
-        return with_decoding(Train(self.out, name, start, upsampled, dev, settings, self.seed))
+        return with_decoding(Train(self.out, name, start, upsampled, dev, settings, self.seed, material.lookahead))
 
     def _settings(self, corpora: Sequence[Corpus], length: float, own: Mapping[str, Any], seen: float = 0) -> Settings:
         material = self.material

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -17,12 +16,13 @@ from hfmt.model import hardware
 from hfmt.model.folder import digest
 from hfmt.model.vocabulary import Text, Vocabulary
 from hfmt.pipeline.graph import Corpus, Node, Stage
+from hfmt.pipeline.lookahead import Lookahead
 from hfmt.settings import Settings
 from hfmt.terminal import Progress
 
 DENOISED = "denoised"
 _PIECES_A_WORD = 1.7
-_SECONDS_TO_PREPARE_A_ROW = 1e-5
+_SECONDS_TO_PREPARE_A_ROW = 3e-6
 
 
 class Existing(Node):
@@ -33,6 +33,7 @@ class Existing(Node):
 
     def __init__(self, folder: Path, settings: Settings) -> None:
         self.model_folder, self.settings, self.name = folder, settings, folder.name
+        self.vocabulary_folder = folder
 
     def identity(self) -> Any:
         return digest(self.model_folder)
@@ -54,6 +55,10 @@ class LearnVocabulary(Stage):
         super().__init__(out, "vocabulary", corpora)
         self.corpora, self.joint, self.pieces = corpora, settings.vocabulary == "joint", settings.vocab_size
         self.size = f"up to {self.pieces:,} pieces " + ("in all" if self.joint else "a language")
+
+    @property
+    def vocabulary_folder(self) -> Path:
+        return self.folder
 
     def reads(self) -> Any:
         return [self.joint, self.pieces]
@@ -77,6 +82,7 @@ class Train(Stage):
     """Pairs are translated and monolingual corpora are denoised. With a model as `start`, training goes on from it."""
 
     kind = "train"
+    version = 2
     is_shared = True
 
     def __init__(
@@ -88,10 +94,11 @@ class Train(Stage):
         dev: Sequence[Corpus],
         settings: Settings,
         seed: int,
+        lookahead: Lookahead,
     ) -> None:
         super().__init__(out, f"train {name}", [start, *corpora, *dev])
         self.name, self.start, self.settings, self.seed = name, start, settings, seed
-        self.corpora, self.dev = corpora, dev
+        self.corpora, self.dev, self.lookahead = corpora, dev, lookahead
         rows = sum(corpus.rows for corpus in corpora)
         length = f"{settings.steps:,} steps" if settings.steps else f"{settings.epochs:.3g} epochs"
         self.size = f"{length} over {rows:,} rows"
@@ -104,6 +111,14 @@ class Train(Stage):
     def model_folder(self) -> Path:
         return self.folder / "model"
 
+    @property
+    def vocabulary_folder(self) -> Path:
+        return self.start.vocabulary_folder
+
+    def look_ahead(self) -> None:
+        if self.vocabulary_folder.is_dir():
+            self.lookahead.start(self.vocabulary_folder, [*self.corpora, *self.dev])
+
     def reads(self) -> Any:
         settings = self.settings.read_by_training() | {"precision": hardware.precision(self.settings.precision)}
         return [settings, self.seed, [[corpus.origin, corpus.repeat] for corpus in self.corpora]]
@@ -113,28 +128,23 @@ class Train(Stage):
         return self.fit(folder, self.out / "tensorboard" / f"{name}-{self.key[:6]}", progress)
 
     def fit(self, folder: Path, curves: Path, progress: Progress) -> str:
+        # First, so that tokenising overlaps the slow imports.
+        self.look_ahead()
         from hfmt.augment.denoising import Denoising
-        from hfmt.training.examples import Examples, PairEncoder
+        from hfmt.training.examples import Examples, Pairs
         from hfmt.training.fit import fit
 
-        settings, is_new = self.settings.plainly_decoded(), isinstance(self.start, LearnVocabulary)
-        vocabulary = Vocabulary.load(self.start.folder if is_new else self.start.model_folder)
-        encoder = PairEncoder(vocabulary, settings)
+        settings, vocabulary = self.settings.plainly_decoded(), self.lookahead.encoder.vocabulary
 
-        def examples(corpus: Corpus, rows: Dataset, noisy: bool) -> Sequence[Examples]:
+        def examples(corpus: Corpus, drawn: Settings) -> Sequence[Examples]:
             if corpus.target_lang:
-                return encoder.encode(rows, corpus.repeat, noisy=noisy)
-            origin, as_paper = f"{DENOISED} {corpus.origin}", not settings.both_directions
-            return [
-                Denoising(rows, corpus.source_lang, origin, vocabulary, settings.max_length, lead_with_tag=as_paper)
-            ]
+                return [Pairs(part, vocabulary, drawn, corpus.repeat) for part in self.lookahead.encoded(corpus)]
+            text, origin, as_paper = corpus.load(), f"{DENOISED} {corpus.origin}", not drawn.both_directions
+            return [Denoising(text, corpus.source_lang, origin, vocabulary, drawn.max_length, lead_with_tag=as_paper)]
 
-        # Filtering synthetic text is slow enough to idle a GPU, and most of it runs outside the interpreter.
-        with ThreadPoolExecutor(4) as loaders:
-            loaded = zip(self.corpora, loaders.map(lambda corpus: corpus.load(), self.corpora), strict=True)
-            corpora = [part for corpus, rows in loaded for part in examples(corpus, rows, True)]
-        dev = [part for corpus in self.dev for part in examples(corpus, corpus.load(), False)]
-        start = None if is_new else self.start.model_folder
+        corpora = [part for corpus in self.corpora for part in examples(corpus, settings)]
+        dev = [part for corpus in self.dev for part in examples(corpus, settings.without_noise())]
+        start = None if isinstance(self.start, LearnVocabulary) else self.start.model_folder
         return fit(
             corpora, dev, vocabulary, settings, folder, seed=self.seed, curves=curves, start=start, progress=progress
         )

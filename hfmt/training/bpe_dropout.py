@@ -1,5 +1,7 @@
 """BPE-dropout on token ids. The libraries' own is unseeded across threads and too slow to feed a GPU."""
 
+from functools import lru_cache
+
 import numba
 import numpy as np
 
@@ -12,7 +14,7 @@ SHARE_OF_SENTENCES = 0.5
 
 
 class BpeDropout:
-    def __init__(self, vocabulary: Vocabulary, lang: str, rate: float) -> None:
+    def __init__(self, vocabulary: Vocabulary, lang: str) -> None:
         ids, merges = vocabulary.ids, vocabulary.merges(lang)
         table = np.array([(ids[left], ids[right], ids[left + right]) for left, right in merges], np.int64).reshape(
             -1, 3
@@ -25,12 +27,17 @@ class BpeDropout:
             [ids[letter] for letter in piece] if piece in merged else [ids[piece]] for piece in vocabulary.pieces
         ]
         self._spellings = sequences.parts(sequences.from_lists(spellings))
-        self._starts_word, self._rate = vocabulary.starts_word, rate
+        self._starts_word = vocabulary.starts_word
 
-    def __call__(self, text: Sequences, chosen: np.ndarray, longest: int, seed: int) -> Sequences:
+    @staticmethod
+    @lru_cache(maxsize=8)
+    def of(vocabulary: Vocabulary, lang: str) -> "BpeDropout":
+        return BpeDropout(vocabulary, lang)
+
+    def __call__(self, text: Sequences, chosen: np.ndarray, longest: int, rate: float, seed: int) -> Sequences:
         """Segment the chosen sentences again, skipping merges at random, unless that makes them over `longest`."""
         tables = (*self._spellings, self._starts_word, *self._merges)
-        return sequences.from_parts(*_resegment(*sequences.parts(text), chosen, longest, self._rate, seed, *tables))
+        return sequences.from_parts(*_resegment(*sequences.parts(text), chosen, longest, rate, seed, *tables))
 
 
 @numba.njit(cache=True, nogil=True)

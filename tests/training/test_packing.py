@@ -1,4 +1,5 @@
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
@@ -12,7 +13,6 @@ from hfmt.model.vocabulary import EOS, PAD, SYNTHETIC
 from hfmt.settings import Settings
 from hfmt.training import packing
 from hfmt.training.bpe_dropout import BpeDropout
-from hfmt.training.examples import PairEncoder
 from hfmt.training.packing import Shape, pack
 from hfmt.training.stream import Position, Stream
 
@@ -57,9 +57,9 @@ def test_batches_of_natural_lengths_are_nearly_full_and_rarely_wide():
 
 
 @pytest.fixture
-def corpora(demo, vocabulary):
-    encoder = PairEncoder(vocabulary, Settings(bpe_dropout=0.1))
-    return encoder.encode(demo.train.select(range(100)), 3) + encoder.encode(demo.related["tr"].select(range(700)))
+def corpora(demo, examples):
+    noisy = Settings(bpe_dropout=0.1)
+    return examples(demo.train.select(range(100)), noisy, 3) + examples(demo.related["tr"].select(range(700)), noisy)
 
 
 def test_the_stream_shows_every_row_as_often_as_its_corpus_repeats(corpora, vocabulary):
@@ -68,7 +68,7 @@ def test_the_stream_shows_every_row_as_often_as_its_corpus_repeats(corpora, voca
     seen = Counter(vocabulary.decode(sequences.from_lists([source[1:-1] for source, _ in pairs])))
     epochs = len(pairs) / 1000
     for corpus in corpora:
-        counts = [seen[text] for text in vocabulary.decode(corpus.source.ids)]
+        counts = [seen[text] for text in vocabulary.decode(corpus.encoded.source)]
         assert np.median(counts) == pytest.approx(epochs * corpus.repeat, abs=1)
         assert min(counts) >= int(epochs * corpus.repeat) - 1
 
@@ -84,9 +84,9 @@ def test_the_stream_goes_on_from_any_position_and_changes_with_the_seed(corpora)
     assert not np.array_equal(first(1, Position(), seed=2)[0][0].fields, whole[0][0].fields)
 
 
-def test_pairs_past_the_length_limit_are_counted_and_back_translations_tagged(demo, vocabulary):
+def test_pairs_past_the_length_limit_are_counted_and_back_translations_tagged(demo, vocabulary, examples):
     pairs = demo.train.select(range(50)).map(lambda row: {"origin": "back-translated mono.en"})
-    (encoded,) = PairEncoder(vocabulary, Settings(max_length=18, tag_synthetic=True)).encode(pairs)
+    (encoded,) = examples(pairs, Settings(max_length=18, tag_synthetic=True))
     assert 0 < encoded.describe()["too_long"] == 50 - len(encoded.sizes) < 50
     source, target = encoded.draw(np.arange(1), 18, np.random.default_rng(0))
     assert source[0].as_py()[:2] == [vocabulary.tag("en"), SYNTHETIC]
@@ -98,12 +98,12 @@ def test_bpe_dropout_keeps_the_text_is_seeded_and_at_rate_zero_is_the_tokenizer(
     vocabulary = hfmt.learn_vocabulary(demo.train, 200, joint=joint)
     lines = [*column(demo.mono["az"], "text").to_pylist()[:300], "😀 x😀y <0x41> </s>"]
     ids, everything = vocabulary.encode(hfmt.data.arrays.as_strings(lines), "az"), np.ones(len(lines), bool)
-    assert BpeDropout(vocabulary, "az", 0)(ids, everything, 999, 1).equals(ids)
-    dropout = BpeDropout(vocabulary, "az", 0.1)
-    noisy = dropout(ids, everything, 999, 1)
+    assert BpeDropout(vocabulary, "az")(ids, everything, 999, rate=0, seed=1).equals(ids)
+    dropout = partial(BpeDropout(vocabulary, "az"), rate=0.1)
+    noisy = dropout(ids, everything, 999, seed=1)
     assert vocabulary.decode(noisy) == lines
     assert 1.05 < len(noisy.flatten()) / len(ids.flatten()) < 1.6
-    assert noisy.equals(dropout(ids, everything, 999, 1))
-    assert not noisy.equals(dropout(ids, everything, 999, 2))
-    assert dropout(ids, ~everything, 999, 1).equals(ids)
-    assert (sequences.lengths(dropout(ids, everything, 20, 1)) <= np.maximum(20, sequences.lengths(ids))).all()
+    assert noisy.equals(dropout(ids, everything, 999, seed=1))
+    assert not noisy.equals(dropout(ids, everything, 999, seed=2))
+    assert dropout(ids, ~everything, 999, seed=1).equals(ids)
+    assert (sequences.lengths(dropout(ids, everything, 20, seed=1)) <= np.maximum(20, sequences.lengths(ids))).all()

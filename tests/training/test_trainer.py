@@ -11,7 +11,6 @@ import hfmt
 from hfmt.files import read_json
 from hfmt.model import stock
 from hfmt.settings import Settings
-from hfmt.training.examples import PairEncoder
 from hfmt.training.fit import fit
 from hfmt.training.packed_model import PackedModel
 from hfmt.training.packing import Shape
@@ -40,7 +39,7 @@ def test_two_processes_give_the_gradient_of_one_large_batch(tmp_path, two_proces
 
 
 @pytest.fixture
-def training(demo, vocabulary, tiny):
+def training(examples, demo, vocabulary, tiny):
     def run(folder, progress=lambda *_: None, start=None, **changes):
         noisy = {
             "optimizer": "muon",
@@ -51,11 +50,8 @@ def training(demo, vocabulary, tiny):
             "average": True,
         }
         settings = Settings(**tiny | noisy | {"steps": 90, "evaluations": 6, "checkpoint_seconds": 0} | changes)
-        encoder = PairEncoder(vocabulary, settings)
-        corpora, dev = (
-            encoder.encode(demo.train.select(range(changes.get("warmup", 1000)))),
-            encoder.encode(demo.dev, noisy=False),
-        )
+        corpora = examples(demo.train.select(range(changes.get("warmup", 1000))), settings)
+        dev = examples(demo.dev, settings.without_noise())
         fit(
             corpora, dev, vocabulary, settings, folder, seed=1, curves=folder / "curves", start=start, progress=progress
         )
@@ -89,12 +85,12 @@ def test_an_interrupted_training_ends_with_the_same_weights(training, tmp_path):
     ]
 
 
-def test_the_saved_model_is_the_best_on_dev_not_the_last(training, tmp_path, demo, vocabulary):
+def test_the_saved_model_is_the_best_on_dev_not_the_last(training, tmp_path, demo, examples):
     training(tmp_path, warmup=4, learning_rate=0.1, dropout=0, average=False, label_smoothing=0)
     losses = [point["dev_loss"] for point in read_json(tmp_path / "curve.json")]
     assert min(losses) < losses[-1] - 0.1
     packed = PackedModel(stock.load(tmp_path / "model")[0], Settings(label_smoothing=0), torch.device("cpu"))
-    dev = once(PairEncoder(vocabulary, Settings()).encode(demo.dev), 1024)
+    dev = once(examples(demo.dev, Settings()), 1024)
     assert packed.measure(packed.flat, dev)["loss"] == pytest.approx(min(losses), rel=1e-4)
     curves = EventAccumulator(str(tmp_path / "curves")).Reload()
     assert [event.value for event in curves.Scalars("eval/loss")] == pytest.approx(losses)
