@@ -17,6 +17,7 @@ from pathlib import Path
 os.environ["TRANSFORMERS_VERBOSITY"] = "error"
 os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
 
+import eole_peer
 import numpy as np
 import peers
 import torch
@@ -33,6 +34,11 @@ from hfmt.model.vocabulary import Vocabulary
 ON_GPU = peers.ON_GPU
 # Tokens a step, hfmt's steps, and the peer's.
 TRAININGS = [(4096, 1000, 80), (16384, 400, 50)] if ON_GPU else [(4096, 8, 4)]
+EOLE_VARIANTS = (
+    {"mixed precision": {}, "pure bfloat16": {"use_amp": False}, "compiled": {"torch_compile": True}}
+    if ON_GPU
+    else {"float32": {}}
+)
 
 
 def show(name: str, rate: float, unit: str, ours: float | None = None, note: str = "") -> None:
@@ -58,7 +64,7 @@ def with_few_dev_lines(data: Data, folder: Path) -> str:
     return str(folder / "data.toml")
 
 
-def training(path: str, data: Data, scratch: Path) -> None:
+def training(path: str, data: Data, scratch: Path, eole: str | None) -> None:
     """The paper's model. hfmt's figure is its own log of the second half of a run, dev evaluation included."""
     path = path if ON_GPU else with_few_dev_lines(data, scratch)
     for tokens, steps, peer_steps in TRAININGS:
@@ -76,6 +82,9 @@ def training(path: str, data: Data, scratch: Path) -> None:
             rate = peers.stock_training(hfmt.build_model(vocabulary), tokenizer, rows, size, max(1, count // 6), count)
             show(f"Seq2SeqTrainer, {name}", rate, "tokens/s", ours)
         release_memory()
+        for name, settings in EOLE_VARIANTS.items() if eole else ():
+            rate = eole_peer.training(eole, rows, len(vocabulary), tokens, peer_steps, **settings)
+            show(f"eole, {name}", rate, "tokens/s", ours)
 
 
 def decoding(folder: Path, data: Data, scratch: Path) -> None:
@@ -156,6 +165,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
     parser.add_argument("--model", type=Path, help="a trained model, to measure decoding with")
+    parser.add_argument("--eole", metavar="COMMAND", help="the eole program, from an environment of its own")
     parser.add_argument("--only", choices=["training", "decoding", "idle"])
     arguments = parser.parse_args()
     data, wanted = load_data(arguments.data), [arguments.only] if arguments.only else ["training", "decoding", "idle"]
@@ -163,7 +173,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary)
         if "training" in wanted:
-            training(arguments.data, data, scratch)
+            training(arguments.data, data, scratch, arguments.eole)
         if "decoding" in wanted:
             recipe = ["--recipe", "multilingual" if data.related else "bilingual", "--minutes", 2 if ON_GPU else 10]
             model = arguments.model or hfmt_train(arguments.data, scratch / "model", *recipe)[0]["model"]

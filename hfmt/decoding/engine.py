@@ -18,8 +18,8 @@ from hfmt.model.layers import without_cudnn
 from hfmt.model.sequences import Sequences
 
 _CPU_BATCH_BYTES = 300 * 2**20
-# The fewest sentences worth a batch of their own, and the most that gain from sharing one.
-_SENTENCES = {"cpu": (16, 256), "cuda": (4096, 16_384)}
+# The fewest hypotheses worth a batch of their own, and the most that gain from sharing one.
+_HYPOTHESES = {"cpu": (80, 1280), "cuda": (20_480, 81_920)}
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class Engine(ABC):
         """As many sentences as the memory holds: their keys and values, and a step's logits."""
         budget, beams, config = self.batch_bytes(), max(search.beam, search.n_best), self.config
         a_slot = 2 * config.num_hidden_layers * config.hidden_size * self.bytes_a_value
-        fewest, most = _SENTENCES[hardware.device().type]
+        fewest, most = (count // beams for count in _HYPOTHESES[hardware.device().type])
         # Several batches a worker, so that the one with the longest sentences does not finish alone.
         even_share = int(lengths.sum()) // (3 * self.workers)
         while len(order):
