@@ -46,9 +46,9 @@ def show(name: str, rate: float, unit: str, ours: float | None = None, note: str
     print(f"  {name:52} {rate:>10,.{int(rate < 1000)}f} {unit:12} {ratio:15} {note}", flush=True)
 
 
-def hfmt_train(path: str, out: Path, *options: object) -> list[dict]:
+def hfmt_train(path: str, out: Path, *options: object, quiet: bool = True) -> list[dict]:
     command = [sys.executable, "-m", "hfmt", "train", "--data", path, "--out", out, *options]
-    subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL if quiet else None)
     return json.loads((out / "results.json").read_text())
 
 
@@ -144,16 +144,17 @@ def decoding(folder: Path, data: Data, scratch: Path) -> None:
         print(f"  dev BLEU with {variant}: {hfmt.score(found, data.dev['source'], lang=target)['bleu']:.2f}")
 
 
-def idle(path: str, scratch: Path, minutes: float) -> None:
+def idle(path: str, out: Path, minutes: float) -> None:
     """The share of a whole command, from its start to its exit, in which nvidia-smi sees no kernel running."""
     query = ["nvidia-smi", "--query-gpu=utilization.gpu", "--format=csv,noheader,nounits", "--id=0", "--loop-ms=200"]
     with subprocess.Popen(query, stdout=subprocess.PIPE, text=True) as sampler:
+        started = time.perf_counter()
         try:
-            hfmt_train(path, scratch / "idle", "--minutes", minutes)
+            hfmt_train(path, out, "--minutes", minutes, quiet=False)
         finally:
             sampler.terminate()
         busy = np.mean([float(line) for line in sampler.communicate()[0].split()])
-    print(f"GPU idle in a run of {minutes:g} minutes: {100 - busy:.1f}%")
+    print(f"GPU idle in a run of {time.perf_counter() - started:.0f} s: {100 - busy:.1f}%")
 
 
 def release_memory() -> None:
@@ -166,6 +167,8 @@ def main() -> None:
     parser.add_argument("data")
     parser.add_argument("--model", type=Path, help="a trained model, to measure decoding with")
     parser.add_argument("--eole", metavar="COMMAND", help="the eole program, from an environment of its own")
+    parser.add_argument("--minutes", type=float, default=8, help="of the run whose idle time is measured")
+    parser.add_argument("--out", type=Path, help="a new folder to keep that run in")
     parser.add_argument("--only", choices=["training", "decoding", "idle"])
     arguments = parser.parse_args()
     data, wanted = load_data(arguments.data), [arguments.only] if arguments.only else ["training", "decoding", "idle"]
@@ -179,7 +182,7 @@ def main() -> None:
             model = arguments.model or hfmt_train(arguments.data, scratch / "model", *recipe)[0]["model"]
             decoding(hfmt.Translator(model).folder, data, scratch)
         if "idle" in wanted and ON_GPU:
-            idle(arguments.data, scratch, 8)
+            idle(arguments.data, arguments.out or scratch / "idle", arguments.minutes)
 
 
 if __name__ == "__main__":

@@ -10,8 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, 
 
 from hfmt.errors import HfmtError
 
-# The `origin` of a synthetic row starts with one of these.
-BACK_TRANSLATED, SELF_TRAINED = "back-translated", "self-trained"
+# The `origin` of a row that hfmt made starts with one of these.
+BACK_TRANSLATED, SELF_TRAINED, RESPELT, FRAGMENTS = "back-translated", "self-trained", "respelt", "fragments of"
 
 Rate = Annotated[float, Field(ge=0, le=0.9)]
 Amount = Annotated[float, Field(ge=0)]
@@ -60,11 +60,15 @@ class Settings(BaseModel):
     schedule: Literal["inverse_sqrt", "linear"] = "inverse_sqrt"
     warmup: PositiveInt = 4000
     weight_decay: Amount = 0
+    embedding_decay: Amount = 0
     clip: Amount = 0
     dropout: Rate = 0.3
     label_smoothing: Rate = 0.1
     rdrop: Amount = 0
     bpe_dropout: Rate = 0
+    word_dropout: Rate = 0
+    join: Rate = 0
+    share_spelling: bool = False
     average: bool = False
     best_by: Literal["loss", "accuracy"] = "loss"
     evaluations: PositiveInt = 40
@@ -88,7 +92,7 @@ class Settings(BaseModel):
 
     def without_noise(self) -> Self:
         """For drawing dev examples."""
-        return self.model_copy(update={"bpe_dropout": 0})
+        return self.model_copy(update={"bpe_dropout": 0, "join": 0})
 
     def plainly_decoded(self) -> Self:
         """With the decoding settings of the preset that `both_directions` belongs to."""
@@ -102,7 +106,7 @@ _PAPER_PAIR_ALONE = {"epochs": 80, "batch_tokens": 4096, "best_by": "accuracy"}
 # `tuned` follows these tables, interpolated over the logarithm of their first row.
 _BY_REAL_PAIRS = {
     "pairs": (1_000, 6_000, 200_000, 1_000_000, 10_000_000),
-    "vocab_size": (2000, 6000, 8000, 16000, 32000),
+    "vocab_size": (2000, 6000, 12000, 16000, 32000),
     "width": (256, 256, 512, 512, 1024),
     "layers": (3, 4, 6, 6, 6),
     "batch_tokens": (2048, 4096, 8192, 16384, 32768),
@@ -119,7 +123,9 @@ _BY_EPOCHS = {
     "weight_decay": (0.05, 0.1, 0.1, 0.1, 0.15, 0.2),
     "bpe_dropout": (0, 0.05, 0.1, 0.1, 0.1, 0.1),
 }
-# The table counts the epochs of a model this wide. A narrower one memorises less in each.
+# These slow learning down, which pays only on data that is seen this often.
+_BY_MANY_EPOCHS = {"epochs": (30, 70), "join": (0, 0.4), "word_dropout": (0, 0.1), "embedding_decay": (0, 0.2)}
+# The tables count the epochs of a model this wide. A narrower one memorises less in each.
 _USUAL_WIDTH = 256
 _EPOCHS_WORTH_RDROP, _MOST_ROWS_FOR_RDROP = 12, 4_000_000
 # Limits on `tuned`'s size, from none to the tightest, for when time is short.
@@ -218,7 +224,8 @@ def _checked(values: Mapping[str, Any]) -> Settings:
 
 
 def _tuned(width: int, epochs: float, rows_for_each_own: float) -> dict[str, Any]:
-    return {name: round(value, 2) for name, value in _interpolate(_BY_EPOCHS, epochs).items()} | {
+    regularisation = _interpolate(_BY_EPOCHS, epochs) | _interpolate(_BY_MANY_EPOCHS, epochs)
+    return {name: round(value, 2) for name, value in regularisation.items()} | {
         "vocabulary": "joint",
         "architecture": "mbart",
         "heads": 4 if width <= 512 else 8,
@@ -233,6 +240,7 @@ def _tuned(width: int, epochs: float, rows_for_each_own: float) -> dict[str, Any
         "warmup": 200,
         "clip": 1,
         "average": True,
+        "share_spelling": True,
         "best_by": "accuracy",
         "evaluations": 10,
         "split_sentences": True,

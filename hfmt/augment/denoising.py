@@ -22,12 +22,18 @@ _MOST_PIECES_A_WORD = 8
 class Denoising:
     """One language's monolingual text as training examples, with fresh noise at every draw."""
 
-    repeat = 1.0
-
     def __init__(
-        self, text: Dataset, lang: str, origin: str, vocabulary: Vocabulary, max_length: int, *, lead_with_tag: bool
+        self,
+        text: Dataset,
+        lang: str,
+        origin: str,
+        vocabulary: Vocabulary,
+        max_length: int,
+        *,
+        lead_with_tag: bool,
+        repeat: float = 1.0,
     ) -> None:
-        self.lang, self.origin, self._tag = lang, origin, vocabulary.tag(lang)
+        self.lang, self.origin, self.repeat, self._tag = lang, origin, repeat, vocabulary.tag(lang)
         self._decoder_start = self._tag if lead_with_tag else EOS
         encoded = vocabulary.encode(column(text, "text"), lang)
         fits = sequences.lengths(encoded) + 2 <= max_length

@@ -71,33 +71,34 @@ class Engine(ABC):
 
     def search(self, ids: Sequences, search: Search, advance: Callable[[int], None] = lambda _: None) -> Outputs:
         order = np.argsort(-sequences.lengths(ids), kind="stable")
-        batches = [ids.take(rows) for rows in self._batches(order, sequences.lengths(ids), search)]
+        # Greedy steps are so short on a GPU that launching them is the limit, so it takes one large batch at a time.
+        workers = 1 if search.beam == 1 and hardware.device().type == "cuda" else self.workers
+        batches = [ids.take(rows) for rows in self._batches(order, sequences.lengths(ids), search, workers)]
         parts = []
-        for part in self._search_batches(batches, search):
+        for part in self._search_batches(batches, search, workers):
             parts.append(part)
             advance(len(part.scores) // search.n_best)
         return concatenate(parts).take(np.argsort(order), search.n_best)
 
-    def _search_batches(self, batches: list[Sequences], search: Search) -> Iterator[Outputs]:
+    def _search_batches(self, batches: list[Sequences], search: Search, workers: int) -> Iterator[Outputs]:
         with without_cudnn():
-            if self.workers == 1 or len(batches) == 1 or search.temperature is not None:
+            if workers == 1 or len(batches) == 1 or search.temperature is not None:
                 yield from (self._search_or_split(batch, search) for batch in batches)
             else:
-                yield from _pool(self.workers, hardware.device()).map(
-                    partial(self._search_or_split, search=search), batches
-                )
+                yield from _pool(workers, hardware.device()).map(partial(self._search_or_split, search=search), batches)
 
     def batch_bytes(self) -> int:
+        """For all the batches that are searched at once."""
         on_gpu = hardware.device().type == "cuda"
-        return int(0.5 * hardware.free_gpu_memory()) // self.workers if on_gpu else _CPU_BATCH_BYTES
+        return int(0.5 * hardware.free_gpu_memory()) if on_gpu else _CPU_BATCH_BYTES * self.workers
 
-    def _batches(self, order: np.ndarray, lengths: np.ndarray, search: Search) -> Iterator[np.ndarray]:
+    def _batches(self, order: np.ndarray, lengths: np.ndarray, search: Search, workers: int) -> Iterator[np.ndarray]:
         """As many sentences as the memory holds: their keys and values, and a step's logits."""
-        budget, beams, config = self.batch_bytes(), max(search.beam, search.n_best), self.config
+        budget, beams, config = self.batch_bytes() // workers, max(search.beam, search.n_best), self.config
         a_slot = 2 * config.num_hidden_layers * config.hidden_size * self.bytes_a_value
         fewest, most = (count // beams for count in _HYPOTHESES[hardware.device().type])
         # Several batches a worker, so that the one with the longest sentences does not finish alone.
-        even_share = int(lengths.sum()) // (3 * self.workers)
+        even_share = int(lengths.sum()) // (3 * workers if workers > 1 else 1)
         while len(order):
             length = int(lengths[order[0]])
             a_sentence = a_slot * (2 * length + beams * (1.25 * length + 16)) + 12 * beams * config.vocab_size

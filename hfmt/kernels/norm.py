@@ -8,9 +8,9 @@ import triton.language as tl
 from torch import Tensor
 
 _FORWARD = {"values": 2048, "num_warps": 4}
-_BACKWARD = {"values": 2048, "num_warps": 4}
+_BACKWARD = {"values": 512, "num_warps": 1}
 # Each sums the weights' gradients over its own rows.
-_BACKWARD_PROGRAMS = 512
+_BACKWARD_PROGRAMS = 1024
 
 
 def add_and_norm(
@@ -24,7 +24,9 @@ def add_and_norm(
 def _tiling(width: int, config: dict[str, int]) -> dict[str, int]:
     padded = triton.next_power_of_2(width)
     rows = max(1, config["values"] // padded)
-    return {"width": width, "padded": padded, "rows": rows, "num_warps": config["num_warps"]}
+    # A row wider than the tile takes more warps, not more registers.
+    warps = min(16, config["num_warps"] * rows * padded // config["values"])
+    return {"width": width, "padded": padded, "rows": rows, "num_warps": warps}
 
 
 def _run(

@@ -137,7 +137,7 @@ def _synthetic(
         raise HfmtError("This needs monolingual text of one language, as hfmt.load_monolingual gives it.")
     search = translator.search(languages[0], schema.check_language(into), beam)
     stage = Translate(
-        Path(out), _existing(translator, search.beam), Corpus.of(text, text[0]["origin"], search.source), into
+        Path(out), _existing(translator), Corpus.of(text, text[0]["origin"], search.source), into, search.beam
     )
     _build(stage, quiet)
     reports: dict[str, Report] = {}
@@ -153,8 +153,8 @@ def _translator(model: AnyModel, *, needs_own: bool = False) -> Translator:
     return translator
 
 
-def _existing(translator: Translator, beam: int = 5) -> Existing:
-    own: dict[str, Any] = {"precision": translator.precision, "engine": translator.engine_name, "beam": beam}
+def _existing(translator: Translator) -> Existing:
+    own: dict[str, Any] = {"precision": translator.precision, "engine": translator.engine_name}
     return Existing(translator.folder, Settings(**(translator.info.settings if translator.info else {}) | own))
 
 

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 # Of larger monolingual corpora, `best` takes the sentences that most resemble the training set.
 _ENOUGH_TEXT = 200_000
+# Up to this many pairs, with no related ones, a model soon knows them by heart.
+_FEW_PAIRS = 30_000
 
 
 def bilingual(study: Study) -> System:
@@ -77,18 +79,29 @@ def mbart_bt(study: Study) -> System:
 
 def best(study: Study) -> System:
     """What measures best, from whichever corpora there are. The default."""
-    real = study.pairs() + study.related()
+    real = study.pairs() + study.respelt()
     rows = max(_ENOUGH_TEXT, sum(corpus.rows for corpus in real) // 2)
     own_text = [text for text in study.mono() if text.source_lang not in study.related_languages]
-    texts = [study.most_similar(text, rows) for text in own_text] + study.related_text()
+    texts = study.related_text() + [study.most_similar(text, rows) for text in own_text]
     if not texts:
-        return study.choose_length_penalty(bilingual(study))
-    system = study.train(real, name="best round 1", length=0.4)
-    for name, length in (("best round 2", 0.35), ("best round 3", 0.5)):
-        synthetic = study.back_translate(system, texts, only=[study.low_resource])
-        system = study.train(real + synthetic, start=system, name=name, length=length)
-    gentle = {"learning_rate": study.settings.learning_rate / 5, "upsample": 3 * study.settings.upsample}
-    return study.choose_length_penalty(study.train(real, start=system, name="best last pass", length=0.03, **gentle))
+        return study.choose_length_penalty(_first_round(study, real, "best", 1))
+    # The smallest comes last, since the device waits while the last one's translations are tokenised.
+    texts.sort(key=lambda text: -text.rows * text.words)
+    system = _first_round(study, real, "best round 1", 0.3)
+    for number, length in ((2, 0.25), (3, 0.3), (4, 0.5)):
+        # Greedy search teaches as well as a beam does, and the time saved buys a round.
+        synthetic = study.back_translate(system, texts, only=[study.low_resource], beam=1)
+        system = study.train(real + synthetic, start=system, name=f"best round {number}", length=length)
+    rate, upsample = study.settings.learning_rate / 5, 3 * study.settings.upsample
+    system = study.train(real, start=system, name="best last pass", length=0.03, learning_rate=rate, upsample=upsample)
+    return study.choose_length_penalty(system)
+
+
+def _first_round(study: Study, real: list[Corpus], name: str, length: float) -> System:
+    if study.related() or real[0].rows > _FEW_PAIRS:
+        return study.train(real, name=name, length=length)
+    sides = [text.repeated(0.25) for text in study.training_text()]
+    return study.train(real + study.fragments(), denoise=sides, name=name, length=length)
 
 
 def _baseline(study: Study) -> System:

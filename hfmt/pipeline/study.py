@@ -10,6 +10,8 @@ from typing import Any, Self
 from datasets import Dataset
 
 from hfmt.augment import selection
+from hfmt.augment.fragments import fragments
+from hfmt.augment.respelling import respell
 from hfmt.data.arrays import spread_rows
 from hfmt.data.cleaning import HeldOut, Report
 from hfmt.data.datafile import Data
@@ -20,7 +22,7 @@ from hfmt.pipeline.graph import Corpus
 from hfmt.pipeline.lookahead import Lookahead
 from hfmt.pipeline.text_stages import Transform, Translate, translation_label
 from hfmt.pipeline.training_stages import Existing, LearnVocabulary, Train, epoch_tokens
-from hfmt.settings import Settings, resolve, size_for
+from hfmt.settings import FRAGMENTS, RESPELT, Settings, resolve, size_for
 
 Direction = tuple[str, str]
 
@@ -104,6 +106,21 @@ class Study:
     def related(self) -> list[Corpus]:
         return [directed for corpus in self.material.related for directed in (corpus, corpus.reversed())]
 
+    def respelt(self) -> list[Corpus]:
+        """`related()`, spelt more like the low-resource language."""
+        made = [
+            self.transform(respell, corpus, self.material.train, becomes={"origin": f"{RESPELT} {corpus.origin}"})
+            for corpus in self.material.related
+        ]
+        return [directed for corpus in made for directed in (corpus, corpus.reversed())]
+
+    def fragments(self) -> list[Corpus]:
+        """Phrases cut from `pairs()`. An epoch draws one for every two pairs, from up to twelve times as many."""
+        whole = self.material.train
+        becomes = {"origin": f"{FRAGMENTS} {whole.origin}", "rows": 12 * whole.rows, "words": whole.words / 3}
+        made = self.transform(fragments, whole, becomes=becomes, rows=becomes["rows"]).repeated(1 / 24)
+        return [made, made.reversed()]
+
     def mono(self) -> list[Corpus]:
         return list(self.material.mono.values())
 
@@ -126,9 +143,13 @@ class Study:
         name: str | None = None,
         start: System | None = None,
         length: float = 1,
+        denoise: Sequence[Corpus] = (),
         **settings: Any,
     ) -> System:
-        """Train from random weights or from `start`, for `length` times the usual steps."""
+        """Train from random weights or from `start`, for `length` times the usual steps.
+
+        Restoring the noised text of `denoise` is learnt at the same time.
+        """
         if not corpora or any(corpus.target_lang is None for corpus in corpora):
             raise HfmtError("train takes a list of parallel corpora. Make pairs of monolingual text first.")
         name, shared = (
@@ -144,7 +165,9 @@ class Study:
             if own:
                 label = name if shared else f"{name} {'-'.join(direction)}"
                 first = start.models[direction] if start else None
-                models[direction] = self._train(label, own, [dev[known] for known in served], first, length, settings)
+                models[direction] = self._train(
+                    label, [*own, *denoise], [dev[known] for known in served], first, length, settings
+                )
         return System(list(corpora), models)
 
     def denoise(
@@ -157,14 +180,16 @@ class Study:
         return System([], dict.fromkeys([self._direction_of(lang) for lang in self.material.data.pair], model))
 
     def back_translate(
-        self, system: System, texts: Sequence[Corpus], only: Iterable[str] | None = None
+        self, system: System, texts: Sequence[Corpus], only: Iterable[str] | None = None, beam: int | None = None
     ) -> list[Corpus]:
         """Pairs whose target is the real text. `only` names the low-resource or related languages to pair with."""
-        return self._synthetic(system, texts, only, backwards=True)
+        return self._synthetic(system, texts, only, beam, backwards=True)
 
-    def self_train(self, system: System, texts: Sequence[Corpus], only: Iterable[str] | None = None) -> list[Corpus]:
+    def self_train(
+        self, system: System, texts: Sequence[Corpus], only: Iterable[str] | None = None, beam: int | None = None
+    ) -> list[Corpus]:
         """Pairs whose source is the real text."""
-        return self._synthetic(system, texts, only, backwards=False)
+        return self._synthetic(system, texts, only, beam, backwards=False)
 
     def transform(
         self,
@@ -219,7 +244,7 @@ class Study:
         return (other, low) if source_lang == other else (low, other)
 
     def _synthetic(
-        self, system: System, texts: Sequence[Corpus], only: Iterable[str] | None, *, backwards: bool
+        self, system: System, texts: Sequence[Corpus], only: Iterable[str] | None, beam: int | None, *, backwards: bool
     ) -> list[Corpus]:
         material, corpora = self.material, []
         partners = [material.low, *self.related_languages] if only is None else list(only)
@@ -230,7 +255,7 @@ class Study:
                     raise HfmtError(f"{text.origin} cannot be translated: the system trained on nothing from {lang}.")
                 share = self.effort.share(translation_label(text, target, model.name))
                 # Text is cut back later than steps are: a sentence is translated once, and then trained on often.
-                stage = Translate(self.out, model, _part_of(text, 2 * share), target)
+                stage = Translate(self.out, model, _part_of(text, 2 * share), target, beam)
                 strict = model.settings.filter_synthetic
                 corpora.append(
                     stage.pairs(
@@ -260,7 +285,9 @@ class Study:
         if start is None:
             # A joint vocabulary serves every recipe; the paper learns one from each experiment's own training set.
             alone = settings.vocabulary == "per_language" and all(self._is_own(corpus) for corpus in corpora)
-            start = LearnVocabulary(self.out, [material.train, *([] if alone else material.related)], settings)
+            given = {(corpus.origin, corpus.source_lang): corpus for corpus in corpora}
+            related = [given.get((f"{RESPELT} {one.origin}", one.source_lang), one) for one in material.related]
+            start = LearnVocabulary(self.out, [material.train, *([] if alone else related)], settings)
         upsampled = [
             corpus.repeated(corpus.repeat * settings.upsample) if self._is_own(corpus) else corpus for corpus in corpora
         ]
@@ -269,7 +296,7 @@ class Study:
     def _settings(self, corpora: Sequence[Corpus], length: float, own: Mapping[str, Any], seen: float = 0) -> Settings:
         material = self.material
         size = size_for(sum(corpus.rows for corpus in (material.train, *material.related)), self.effort.cap)
-        rows = sum(corpus.rows for corpus in corpora)
+        rows = sum(math.ceil(corpus.rows * min(1, corpus.repeat)) for corpus in corpora)
         own_rows = sum(corpus.rows for corpus in corpora if self._is_own(corpus))
         return resolve(
             self.preset,

@@ -23,7 +23,7 @@ from hfmt.errors import HfmtError
 from hfmt.model import hardware
 from hfmt.pipeline.graph import Corpus, Stage
 from hfmt.pipeline.training_stages import decoding_work
-from hfmt.settings import BACK_TRANSLATED, SELF_TRAINED
+from hfmt.settings import BACK_TRANSLATED, SELF_TRAINED, validate
 from hfmt.terminal import Progress
 
 
@@ -33,9 +33,10 @@ class Translate(Stage):
     kind = "translate"
     is_shared = True
 
-    def __init__(self, out: Path, model: Any, text: Corpus, target: str) -> None:
+    def __init__(self, out: Path, model: Any, text: Corpus, target: str, beam: int | None = None) -> None:
         super().__init__(out, translation_label(text, target, model.name), [model, text])
-        self.model, self.text, self.target, self.settings = model, text, target, model.settings
+        self.model, self.text, self.target = model, text, target
+        self.settings = model.settings.model_copy(update=validate({} if beam is None else {"beam": beam}))
         self.size, self.work = f"{text.rows:,} sentences", decoding_work(text, self.settings)
 
     def reads(self) -> Any:

@@ -139,8 +139,8 @@ class Train(Stage):
         def examples(corpus: Corpus, drawn: Settings) -> Sequence[Examples]:
             if corpus.target_lang:
                 return [Pairs(part, vocabulary, drawn, corpus.repeat) for part in self.lookahead.encoded(corpus)]
-            text, origin, as_paper = corpus.load(), f"{DENOISED} {corpus.origin}", not drawn.both_directions
-            return [Denoising(text, corpus.source_lang, origin, vocabulary, drawn.max_length, lead_with_tag=as_paper)]
+            described = (corpus.load(), corpus.source_lang, f"{DENOISED} {corpus.origin}", vocabulary, drawn.max_length)
+            return [Denoising(*described, lead_with_tag=not drawn.both_directions, repeat=corpus.repeat)]
 
         corpora = [part for corpus in self.corpora for part in examples(corpus, settings)]
         dev = [part for corpus in self.dev for part in examples(corpus, settings.without_noise())]
@@ -162,5 +162,6 @@ def epoch_tokens(corpora: Sequence[Corpus]) -> float:
 
 def decoding_work(text: Corpus, settings: Settings) -> float:
     """Beam search uses a device less well than training does, and a GPU least."""
-    slowness = 1.5 if hardware.device().type == "cuda" else 1.0
-    return slowness * epoch_tokens([text]) * settings.beam * multiplications(settings)
+    slowness = 1.5 if hardware.device().type == "cuda" else 0.8
+    # The encoder and the bookkeeping cost the same for any beam.
+    return slowness * epoch_tokens([text]) * (settings.beam + 1.5) * multiplications(settings)

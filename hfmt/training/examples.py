@@ -8,9 +8,12 @@ import pyarrow as pa
 from hfmt.model import sequences
 from hfmt.model.sequences import Sequences
 from hfmt.model.vocabulary import EOS, SYNTHETIC, Vocabulary
-from hfmt.settings import BACK_TRANSLATED, Settings
+from hfmt.settings import BACK_TRANSLATED, FRAGMENTS, Settings
 from hfmt.training.bpe_dropout import SHARE_OF_SENTENCES, BpeDropout
 from hfmt.training.encoding import Encoded
+
+# With BPE-dropout, a joined pair then still fits a usual row.
+_LONGEST_JOINED = 110
 
 
 class Examples(Protocol):
@@ -31,7 +34,7 @@ class Pairs:
     def __init__(self, encoded: Encoded, vocabulary: Vocabulary, settings: Settings, repeat: float = 1) -> None:
         self.encoded, self.vocabulary, self.settings, self.repeat = encoded, vocabulary, settings, repeat
         self.prefix = [vocabulary.tag(encoded.target_lang)]
-        if settings.tag_synthetic and encoded.origin.startswith(BACK_TRANSLATED):
+        if settings.tag_synthetic and encoded.origin.startswith((BACK_TRANSLATED, FRAGMENTS)):
             self.prefix.append(SYNTHETIC)
         sizes = [sequences.lengths(encoded.source) + len(self.prefix) + 1, sequences.lengths(encoded.target) + 1]
         self._kept = np.flatnonzero(np.maximum(*sizes) <= settings.max_length)
@@ -42,16 +45,21 @@ class Pairs:
         ]
 
     def draw(self, rows: np.ndarray, longest: int, rng: np.random.Generator) -> tuple[Sequences, Sequences]:
-        chosen, rate = rng.random(len(rows)) < SHARE_OF_SENTENCES, self.settings.bpe_dropout
+        sides = [
+            text.take(self._kept[rows]).cast(pa.large_list(pa.int32()))
+            for text in (self.encoded.source, self.encoded.target)
+        ]
+        if self.settings.join:
+            sides = _join_some(sides, self.settings.join, min(longest, _LONGEST_JOINED) - len(self.prefix) - 1, rng)
+        chosen, rate = rng.random(len(sides[0])) < SHARE_OF_SENTENCES, self.settings.bpe_dropout
 
-        def side(text: Sequences, dropout: BpeDropout | None, prefix: list[int]) -> Sequences:
-            ids = text.take(self._kept[rows]).cast(pa.large_list(pa.int32()))
+        def finish(ids: Sequences, dropout: BpeDropout | None, prefix: list[int]) -> Sequences:
             if dropout:
                 ids = dropout(ids, chosen, longest - len(prefix) - 1, rate, int(rng.integers(2**31)))
             return sequences.wrap(ids, prefix, EOS)
 
-        source = side(self.encoded.source, self._dropouts[0], self.prefix)
-        return source, side(self.encoded.target, self._dropouts[1], [EOS])
+        source, target = map(finish, sides, self._dropouts, (self.prefix, [EOS]))
+        return source, target
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -62,3 +70,11 @@ class Pairs:
             "too_long": len(self.encoded.source) - len(self.sizes),
             "repeat": self.repeat,
         }
+
+
+def _join_some(sides: list[Sequences], share: float, longest: int, rng: np.random.Generator) -> list[Sequences]:
+    """Join this share of the pairs two by two, where the result has at most `longest` tokens."""
+    sizes = np.maximum(*map(sequences.lengths, sides))
+    second = np.arange(1, len(sizes), 2)
+    joined = second[(rng.random(len(second)) < share) & (sizes[second - 1] + sizes[second] <= longest)]
+    return [sequences.join(side, np.delete(np.arange(len(sizes) + 1), joined)) for side in sides]

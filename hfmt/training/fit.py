@@ -17,10 +17,11 @@ from hfmt.model import hardware, stock
 from hfmt.model.folder import ModelInfo
 from hfmt.model.quiet import quiet_transformers
 from hfmt.model.vocabulary import Vocabulary
-from hfmt.settings import Settings
+from hfmt.settings import RESPELT, Settings
 from hfmt.terminal import Progress
 from hfmt.training.examples import Examples
 from hfmt.training.packed_model import PackedModel
+from hfmt.training.spelling import Spelling
 from hfmt.training.stream import Stream, once
 from hfmt.training.trainer import PackedTrainer
 
@@ -55,26 +56,32 @@ def fit(
     corpora, dev = ([corpus for corpus in group if len(corpus.sizes)] for group in (corpora, dev))
     if not corpora:
         raise HfmtError(f"Nothing is left to train on: no pair has at most max_length={settings.max_length} tokens.")
-    stream = Stream(corpora, settings.batch_tokens, seed)
+    stream = Stream(corpora, settings.batch_tokens, seed, settings.word_dropout)
     settings = settings.model_copy(update={"steps": settings.steps or stream.steps_for(settings.epochs)})
 
     torch.manual_seed(seed)
     model = stock.load(start)[0] if start else stock.build(vocabulary, settings)
     model.config.dropout, model.generation_config = settings.dropout, stock.generation_config(vocabulary, settings)
     device, is_main = hardware.device(), hardware.processes().is_main_process
+    spelling = Spelling(vocabulary, device) if settings.share_spelling else None
+    if spelling and not start:
+        embedding = model.model.shared.weight.detach()
+        embedding.copy_(spelling.correlated(embedding.to(device)))
     packed = PackedModel(model, settings, device)
     callbacks = [_Reporter(progress)]
     if is_main:
         callbacks.append(TensorBoardCallback(SummaryWriter(str(curves))))
     dev_batches = once(dev, _DEV_BATCH_TOKENS[device.type]) if dev else []
-    trainer = PackedTrainer(packed, stream, dev_batches, settings, folder / "checkpoints", callbacks)
+    trainer = PackedTrainer(packed, stream, dev_batches, settings, folder / "checkpoints", callbacks, spelling=spelling)
     with quiet_transformers():
         best = trainer.fit(may_keep_start=start is not None)
     if not is_main:
         return ""
     for weight, values in packed.unflatten(best.cpu(), model):
         weight.detach().copy_(values)
-    pairs = [(row["source_lang"], row["target_lang"]) for row in mix if row["rows"]]
+    # A respelt language is nobody's, so the model does not offer it.
+    real = [row for row in mix if row["rows"] and not row["origin"].startswith(RESPELT)]
+    pairs = [(row["source_lang"], row["target_lang"]) for row in real]
     directions = list(dict.fromkeys(pair for pair in pairs if pair[0] != pair[1]))
     recorded = settings.model_dump(exclude={"checkpoint_seconds", "engine"})
     info = ModelInfo(directions, recorded, _length_ratio(corpora), _longest_source(corpora, settings), mix)

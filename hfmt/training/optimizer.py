@@ -10,8 +10,11 @@ from torch.optim.adamw import adamw
 from hfmt.settings import Settings
 from hfmt.training.packed_model import PackedModel
 from hfmt.training.replay import Replay
+from hfmt.training.spelling import Spelling
 
-_MOMENTUM = 0.95
+_MOMENTUM, _BETAS = 0.95, (0.9, 0.98)
+# The share of the learning rate for the runs of letters.
+_RUNS_RATE = 0.7
 # Muon's published quintic: five rounds bring every singular value near 1.
 _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 # The running average reaches back over about this share of the training.
@@ -21,9 +24,9 @@ _AVERAGED_SHARE = 0.05
 class FlatOptimizer(torch.optim.Optimizer):
     """torch's own Muon takes matrices one at a time; here each shape is one batch, and a step one CUDA graph."""
 
-    def __init__(self, model: PackedModel, settings: Settings) -> None:
+    def __init__(self, model: PackedModel, settings: Settings, spelling: Spelling | None = None) -> None:
         super().__init__([model.flat], {"lr": settings.learning_rate})
-        self._model, self._settings = model, settings
+        self._model, self._settings, self._spelling = model, settings, spelling
         self._groups = model.matrix_groups if settings.optimizer == "muon" else []
         self._split = sum(math.prod(group) for group in self._groups)
         self._rate = torch.zeros((), device=model.device)
@@ -32,6 +35,9 @@ class FlatOptimizer(torch.optim.Optimizer):
             "momentum": torch.zeros_like(model.flat),
             "variance": torch.zeros_like(model.flat[self._split :]),
         }
+        if spelling:
+            for name in ("run_momentum", "run_variance"):
+                self.state[model.flat][name] = torch.zeros(spelling.runs, settings.width, device=model.device)
         self._replay = Replay(self._update, model.device)
 
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
@@ -58,18 +64,30 @@ class FlatOptimizer(torch.optim.Optimizer):
             fused=True,
             capturable=model.device.type == "cuda",
             amsgrad=False,
-            beta1=0.9,
-            beta2=0.98,
+            beta1=_BETAS[0],
+            beta2=_BETAS[1],
             lr=self._rate,
-            # Beside Muon, only embeddings, norms and biases are left, and those are not decayed.
+            # Beside Muon, only embeddings, norms and biases are left, which `weight_decay` spares.
             weight_decay=0.0 if self._groups else self._settings.weight_decay,
             eps=1e-8,
             maximize=False,
         )
+        if self._settings.embedding_decay:
+            model.embedding(model.flat.detach()).mul_(1 - self._rate * self._settings.embedding_decay)
+        if self._spelling:
+            self._move_runs(self._spelling, state["run_momentum"], state["run_variance"])
         if self._settings.average:
             model.average.lerp_(model.flat, min(1.0, 1 / (_AVERAGED_SHARE * self._settings.steps)))
         # Here, since the Trainer's zero_grad only drops the reference, and the recorded graphs write to this memory.
         model.gradient.zero_()
+
+    def _move_runs(self, spelling: Spelling, momentum: Tensor, variance: Tensor) -> None:
+        """Adam on the vectors of the runs of letters, whose change goes straight into the embedding."""
+        gradient = spelling.to_runs(self._model.embedding(self._model.gradient))
+        momentum.lerp_(gradient, 1 - _BETAS[0])
+        variance.lerp_(gradient.square_(), 1 - _BETAS[1])
+        change = spelling.to_pieces(momentum / variance.sqrt().add_(1e-8))
+        self._model.embedding(self._model.flat.detach()).addcmul_(change, self._rate, value=-_RUNS_RATE)
 
     def _muon(self, weights: Tensor, gradient: Tensor, momentum: Tensor) -> None:
         momentum.lerp_(gradient, 1 - _MOMENTUM)

@@ -90,6 +90,9 @@ class PackedModel(torch.nn.Module):
         for part, values in zip(parts, flat.split([part.numel() for part in parts]), strict=True):
             yield part, values.view_as(part)
 
+    def embedding(self, flat: Tensor) -> Tensor:
+        return self._pieces(flat)[self._names.index("embedding")]
+
     def _parts(self, model: Model) -> list[Tensor]:
         weights = fused_weights(model)
         return [part for name in self._names for part in weights[name]]

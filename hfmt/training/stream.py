@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from hfmt.model.vocabulary import MASK
 from hfmt.training.examples import Examples
-from hfmt.training.packing import Batch, Shape, pack
+from hfmt.training.packing import DECODER_INPUT, TARGET_POSITION, Batch, Shape, pack
 
 _BATCHES_A_CHUNK = 64
 _CHUNKS_AHEAD = 3
@@ -36,8 +37,8 @@ def shape_for(corpora: Sequence[Examples], batch_tokens: int) -> Shape:
 class Stream:
     """Chunk n holds the nth slice of every corpus's own shuffled epochs, and depends only on the seed and n."""
 
-    def __init__(self, corpora: Sequence[Examples], batch_tokens: int, seed: int) -> None:
-        self.corpora, self.seed = corpora, seed
+    def __init__(self, corpora: Sequence[Examples], batch_tokens: int, seed: int, word_dropout: float = 0) -> None:
+        self.corpora, self.seed, self.word_dropout = corpora, seed, word_dropout
         self.shape = shape_for(corpora, batch_tokens)
         epoch_tokens = sum(corpus.repeat * int(corpus.sizes.sum(axis=0).max()) for corpus in corpora)
         self._epochs_a_chunk = _BATCHES_A_CHUNK * self.shape.tokens / epoch_tokens
@@ -48,7 +49,12 @@ class Stream:
 
     def chunk(self, number: int) -> list[Batch]:
         rows = [self._rows(index, number) for index in range(len(self.corpora))]
-        return _draw_and_pack(self.corpora, rows, self.shape, np.random.default_rng([self.seed, number]))
+        rng = np.random.default_rng([self.seed, number])
+        batches = _draw_and_pack(self.corpora, rows, self.shape, rng)
+        for fields in (batch.fields for batch in batches if self.word_dropout):
+            is_hidden = (rng.random(fields.shape[1]) < self.word_dropout) & (fields[TARGET_POSITION] > 0)
+            fields[DECODER_INPUT, is_hidden] = MASK
+        return batches
 
     def batches(self, start: Position) -> Iterator[tuple[Batch, Position]]:
         """Each batch from `start` on, with the position after it."""

@@ -18,6 +18,7 @@ from hfmt.training.checkpoints import Checkpoints
 from hfmt.training.optimizer import FlatOptimizer, rate_factor
 from hfmt.training.packed_model import PackedModel
 from hfmt.training.packing import Batch, Shape, blank
+from hfmt.training.spelling import Spelling
 from hfmt.training.stream import Stream
 
 # Small enough that a pass's activations stay in the processor's cache.
@@ -38,6 +39,7 @@ class PackedTrainer(Seq2SeqTrainer):
         folder: Path,
         callbacks: Sequence[Any] = (),
         accumulation: int | None = None,
+        spelling: Spelling | None = None,
     ) -> None:
         self.packed, self.stream, self.dev, self.settings = model, stream, dev, settings
         self.processes = hardware.processes()
@@ -64,7 +66,7 @@ class PackedTrainer(Seq2SeqTrainer):
         )
         # PackedModel casts for itself; a launcher's fp16 would add a loss scaler that nothing here feeds.
         arguments.mixed_precision = "no"
-        optimizer = FlatOptimizer(model, settings)
+        optimizer = FlatOptimizer(model, settings, spelling)
         schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, partial(rate_factor, settings))
         self.checkpoints = Checkpoints(folder, model, settings.checkpoint_seconds)
         super().__init__(

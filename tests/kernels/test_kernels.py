@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 from hfmt.model import layers, sequences, stock
 from hfmt.settings import Settings
 from hfmt.training.loss import loss_and_gradient
 from hfmt.training.packed_model import PackedModel
-from hfmt.training.packing import Shape, pack
+from hfmt.training.packing import SOURCE_SEGMENT, TARGET_SEGMENT, Shape, pack
 
 pytest.importorskip("triton")
 
@@ -32,10 +34,10 @@ def test_a_packed_batch_has_the_same_loss_and_gradients(vocabulary, with_kernels
     model, rng = stock.build(vocabulary, settings), np.random.default_rng(0)
     for weight in model.parameters():
         weight.data += 0.1 * torch.randn_like(weight) * (weight.ndim == 1)
-    # Sentences that span tiles, a row that is full on one side only, and a blank row.
-    sizes = ([80, 1, 30, 9, 4, 17], [3, 70, 12, 2, 41, 20])
+    # Sentences that span tiles, a row that is full on one side only, and narrow rows joined into a wide one.
+    sizes = ([80, 1, 30, 9, 4, 17, 25, 6, 33], [3, 70, 12, 2, 31, 20, 8, 27, 5])
     sides = [sequences.from_lists([rng.integers(9, len(vocabulary), size + n) for size in sizes[n]]) for n in (0, 1)]
-    (batch,) = pack(*sides, Shape(80, 80, 320), rng)
+    (batch,) = pack(*sides, Shape(40, 80, 400), rng)
 
     def results():
         packed = PackedModel(model, settings, torch.device("cpu"))
@@ -66,3 +68,21 @@ def test_beam_search_finds_the_same(translator, demo, with_kernels, monkeypatch)
     with_kernels()
     monkeypatch.setattr("hfmt.decoding.cache._fastest_attention", lambda *_: [beam_attention.attend] * 2)
     assert hfmt.Translator(translator.folder).translate(lines) == expected
+
+
+@given(st.lists(st.tuples(st.integers(1, 16), st.integers(2, 17)), min_size=1, max_size=30), st.booleans())
+def test_spans_hold_exactly_the_tokens_of_the_same_pair(sizes, causal):
+    from hfmt.kernels.packed_attention import Spans
+
+    sides = [sequences.from_lists([[9] * size for size in side]) for side in zip(*sizes, strict=True)]
+    for batch in pack(*sides, Shape(8, 16, 64), np.random.default_rng(0)):
+        queries, keys = torch.from_numpy(batch.fields[[TARGET_SEGMENT, TARGET_SEGMENT if causal else SOURCE_SEGMENT]])
+        same = (queries[:, None] == keys) & (keys > 0)
+        # Twice over, as under R-Drop.
+        expected = torch.block_diag(*[same.tril() if causal else same] * 2)
+        spans = Spans.of(*(side.long().repeat(2).view(-1, batch.width) for side in (queries, keys)), causal=causal)
+        by_query, by_key = (
+            (span[0] <= torch.arange(128)[:, None]) & (torch.arange(128)[:, None] < span[1]) for span in spans
+        )
+        assert by_query.T.equal(expected)
+        assert by_key.equal(expected)

@@ -119,7 +119,8 @@ def test_best_runs_on_whichever_corpora_there_are(demo, related, mono):
     trainings = [stage for stage in plan.stages if isinstance(stage, Train)]
     origins = {corpus.origin for stage in trainings for corpus in stage.corpora}
     expected = {"az-en", *(f"back-translated mono.{lang}" for lang in mono)}
-    assert origins == expected | ({"tr-en", "back-translated tr-en.en"} if related else set())
+    alone = {"fragments of az-en", "az-en.az", "az-en.en"}
+    assert origins == expected | ({"respelt tr-en", "back-translated tr-en.en"} if related else alone)
     assert [stage.start.key for stage in trainings[1:]] == [stage.key for stage in trainings[:-1]]
 
 

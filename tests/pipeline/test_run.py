@@ -194,3 +194,15 @@ def test_bad_options_fail_before_any_work(run, tmp_path, options, message):
     with pytest.raises(hfmt.HfmtError, match=message):
         run("bilingual", "demo", **options)
     assert not (tmp_path / "runs").exists()
+
+
+def test_best_tokenises_real_pairs_once_and_offers_no_respelt_language(run, data_file, monkeypatch):
+    from hfmt.training.encoding import PairEncoder
+
+    origins, encode = [], PairEncoder.encode
+    monkeypatch.setattr(
+        PairEncoder, "encode", lambda self, pairs: origins.extend(pairs[:1]["origin"]) or encode(self, pairs)
+    )
+    rows, _ = run("best", data_file(mono=()), {"beam": 2})
+    assert origins.count("respelt tr-en") == 2
+    assert hfmt.Translator(rows[0]["model"]).info.directions == [("az", "en"), ("en", "az")]

@@ -9,10 +9,12 @@ from hypothesis import strategies as st
 import hfmt
 from hfmt.data.schema import column
 from hfmt.model import sequences
-from hfmt.model.vocabulary import EOS, PAD, SYNTHETIC
+from hfmt.model.vocabulary import EOS, MASK, PAD, SYNTHETIC
 from hfmt.settings import Settings
 from hfmt.training import packing
 from hfmt.training.bpe_dropout import BpeDropout
+from hfmt.training.encoding import PairEncoder
+from hfmt.training.examples import Pairs
 from hfmt.training.packing import Shape, pack
 from hfmt.training.stream import Position, Stream
 
@@ -107,3 +109,29 @@ def test_bpe_dropout_keeps_the_text_is_seeded_and_at_rate_zero_is_the_tokenizer(
     assert not noisy.equals(dropout(ids, everything, 999, seed=2))
     assert dropout(ids, ~everything, 999, seed=1).equals(ids)
     assert (sequences.lengths(dropout(ids, everything, 20, seed=1)) <= np.maximum(20, sequences.lengths(ids))).all()
+
+
+@given(st.integers(0, 2**16), st.sampled_from([32, 256]))
+def test_joining_keeps_every_pair_once_with_its_own_translation(demo, vocabulary, seed, longest):
+    pairs = demo.train.select(range(41))
+    corpus = Pairs(*PairEncoder(vocabulary).encode(pairs), vocabulary, Settings(join=0.9))
+    rows = np.flatnonzero(corpus.sizes.max(axis=1) <= longest)
+    drawn = corpus.draw(rows, longest, np.random.default_rng(seed))
+    assert max(sequences.lengths(side).max() for side in drawn) <= longest
+    assert len(drawn[0]) < len(rows) or longest == 32
+    texts = [vocabulary.decode(sequences.from_lists([ids[1:-1] for ids in side.to_pylist()])) for side in drawn]
+    waiting = [(row["source"], row["target"]) for row in pairs.select(rows)]
+    for pair in zip(*texts, strict=True):
+        count = 1 if pair == waiting[0] else 2
+        assert pair == tuple(map(" ".join, zip(*waiting[:count], strict=True)))
+        del waiting[:count]
+    assert not waiting
+
+
+def test_word_dropout_hides_decoder_inputs_at_its_rate_and_nothing_else(corpora):
+    plain, noisy = (np.hstack([batch.fields for batch in Stream(corpora, 256, 1, rate).chunk(0)]) for rate in (0, 0.2))
+    fields, places = np.nonzero(plain != noisy)
+    assert set(fields) == {packing.DECODER_INPUT}
+    assert set(noisy[packing.DECODER_INPUT, places]) == {MASK}
+    assert plain[packing.TARGET_POSITION, places].min() == 1
+    assert len(places) / np.count_nonzero(plain[packing.TARGET_POSITION]) == pytest.approx(0.2, abs=0.02)
