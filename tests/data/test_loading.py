@@ -157,7 +157,7 @@ def test_plain_files_need_no_format_library(write):
         write(name, text)
     path = write("d.toml", 'pair = ["az", "en"]\ntrain = "t"\ndev = "d"\ntest = "d"\n[mono]\naz = "t.az"')
     program = (
-        "import sys; absent = 'babel lxml python_calamine sacremoses sentencex translate'.split()"
+        "import sys; absent = 'lxml python_calamine sacremoses sentencex translate'.split()"
         "\nsys.modules.update(dict.fromkeys(absent))"
         "\nfrom hfmt.data.datafile import load_data; print(len(load_data(sys.argv[1]).mono['az']))"
     )

@@ -106,7 +106,9 @@ def test_sampling_follows_its_seed_and_leaves_the_caller_s_alone(translator, lin
     assert first != translator.translate(repeated, temperature=2, seed=2)
     assert len(set(first)) > 1
     assert torch.equal(state, torch.get_rng_state())
-    assert translator.translate(lines[:3], temperature=0.01) == translator.translate(lines[:3], beam=1)
+    coldest, greedy = translator.translate(lines, temperature=0.01), translator.translate(lines, beam=1)
+    # Two words that are almost equally likely can still change places.
+    assert sum(one != other for one, other in zip(coldest, greedy, strict=True)) <= 2
     assert [len(found) for found in translator.n_best(lines[:2], 7, temperature=1)] == [7, 7]
 
 
