@@ -34,11 +34,8 @@ from hfmt.model.vocabulary import Vocabulary
 ON_GPU = peers.ON_GPU
 # Tokens a step, hfmt's steps, and the peer's.
 TRAININGS = [(4096, 1000, 80), (16384, 400, 50)] if ON_GPU else [(4096, 8, 4)]
-EOLE_VARIANTS = (
-    {"mixed precision": {}, "pure bfloat16": {"use_amp": False}, "compiled": {"torch_compile": True}}
-    if ON_GPU
-    else {"float32": {}}
-)
+# Its torch_compile setting fails on a GPU under torch 2.11.
+EOLE_VARIANTS = {"mixed precision": {}, "pure bfloat16": {"use_amp": False}} if ON_GPU else {"float32": {}}
 
 
 def show(name: str, rate: float, unit: str, ours: float | None = None, note: str = "") -> None:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from hfmt.data.text import fold_case
+
 # Words count as one if they start alike, so that the forms of a word pool their evidence.
 _STEM_LETTERS = 5
 _ROUNDS, _LIKELY = 8, 0.45
@@ -39,7 +41,7 @@ def align(sources: Sentences, targets: Sentences) -> list[np.ndarray]:
 
 def _describe(sentences: Sentences) -> tuple[np.ndarray, np.ndarray]:
     """Each word's stem as a number, and its place in its sentence from 0 to 1."""
-    stems = [word.upper().lower().replace("\u0307", "")[:_STEM_LETTERS] for words in sentences for word in words]
+    stems = [fold_case(word)[:_STEM_LETTERS] for words in sentences for word in words]
     places = [(np.arange(len(words)) + 0.5) / len(words) for words in sentences]
     return np.unique(stems, return_inverse=True)[1], np.concatenate(places)
 

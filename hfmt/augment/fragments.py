@@ -9,20 +9,23 @@ import regex
 from datasets import Dataset
 
 from hfmt.augment.alignment import align
-from hfmt.data.schema import column, pair_dataset
+from hfmt.data.arrays import spread_rows
+from hfmt.data.schema import column, pair_dataset, select
 
 # A word with its accents and vowel signs, or any other mark.
 _WORD = regex.compile(r"\w+|\S")
-# Aligning costs the square of a sentence's length.
-_MOST_WORDS = 80
+# Aligning holds a number for every two words of a pair, so large data is sampled to stay within 2 GB.
+_MOST_WORDS, _MOST_PAIRS, _MOST_WORD_PAIRS = 80, 30_000, 16_000_000
 # A fragment is less than its sentence, has this share of its words linked, and is of a usual length in both languages.
 _LONGEST_SHARE, _LINKED_SHARE, _LENGTH_FACTOR = 0.8, 0.5, 1.8
 
 
 def fragments(pairs: Dataset, *, rows: int) -> Dataset:
-    """An even sample of at most `rows` of the distinct fragments."""
+    """A fixed random sample of at most `rows` of the distinct fragments."""
+    pairs = select(pairs, spread_rows(len(pairs), _MOST_PAIRS))
     lines = zip(column(pairs, "source").to_pylist(), column(pairs, "target").to_pylist(), strict=True)
     words = [[list(itertools.islice(_WORD.finditer(line), _MOST_WORDS)) for line in pair] for pair in lines]
+    words = words[:: 1 + sum(len(source) * len(target) for source, target in words) // _MOST_WORD_PAIRS]
     sources, targets = ([[word[0] for word in pair[side]] for pair in words] for side in (0, 1))
     ratio = sum(map(len, targets)) / sum(map(len, sources))
     found = dict.fromkeys(

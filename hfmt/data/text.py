@@ -21,6 +21,11 @@ _SEPARATORS = re.compile("[\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 _BOM = "\ufeff"
 
 
+def fold_case(text: str) -> str:
+    """Through capitals, which merges the letters that share one (ı and i), and without the dot that İ leaves."""
+    return text.upper().lower().replace("\u0307", "")
+
+
 def normalize(text: str) -> str:
     """Compose letters (NFC) and leave one ASCII space between words. Joiners such as ZWNJ stay."""
     return " ".join(unicodedata.normalize("NFC", text).split())

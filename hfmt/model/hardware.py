@@ -63,7 +63,7 @@ def dtype(requested: str) -> torch.dtype:
 
 @cache
 def has_triton() -> bool:
-    """Triton makes the fast GPU kernels. It needs a C compiler, and a card no older than Ampere."""
+    """Whether the fast kernels can run. They need Triton, a C compiler, and a card with bfloat16."""
     has_compiler = bool(os.environ.get("CC") or shutil.which("gcc") or shutil.which("clang"))
     return has_compiler and importlib.util.find_spec("triton") is not None and precision("auto") == "bfloat16"
 

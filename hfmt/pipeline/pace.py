@@ -2,7 +2,7 @@
 
 import time
 
-# The first updates include compiling and recording graphs.
+# The first updates include compiling kernels and recording graphs.
 _SKIPPED_UPDATES = 3
 
 

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from hfmt.data.text import fold_case
 from hfmt.model.vocabulary import BYTES, WORD_START, Vocabulary
 
 _RUN_LENGTHS = (2, 3, 4)
@@ -44,7 +45,7 @@ class Spelling:
 
 def _runs(piece: str) -> list[str]:
     """Without case. The whole piece counts as one too, whether or not it starts a word."""
-    letters = piece.upper().lower().replace("\u0307", "")
+    letters = fold_case(piece)
     runs = (letters[start : start + size] for size in _RUN_LENGTHS for start in range(len(letters) - size + 1))
     return list(dict.fromkeys([*runs, f" {letters.removeprefix(WORD_START)}"]))
 
