@@ -18,7 +18,7 @@ from hfmt.data.mixing import mix
 from hfmt.data.schema import fingerprint, select
 from hfmt.pipeline.api import learn_vocabulary
 from hfmt.settings import Settings
-from hfmt.training.encoding import PairEncoder
+from hfmt.training.encoding import CorpusEncoder
 from hfmt.training.examples import Pairs
 from hfmt.training.stream import Position, Stream
 
@@ -81,7 +81,7 @@ def main() -> None:
     with timed("learn the vocabulary"):
         vocabulary = learn_vocabulary(pairs, 8000)
     with timed("tokenise"):
-        corpora = [Pairs(part, vocabulary, Settings()) for part in PairEncoder(vocabulary).encode(pairs)]
+        corpora = [Pairs(part, vocabulary, Settings()) for part in CorpusEncoder(vocabulary).encode(pairs)]
     with timed("pack one epoch"):
         stream = Stream(corpora, 16384, seed=1)
         batches = itertools.islice(stream.batches(Position()), stream.steps_for(1))

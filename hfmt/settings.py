@@ -90,6 +90,10 @@ class Settings(BaseModel):
         """The settings that can change trained weights. Those that only choose the data are in the data's keys."""
         return self.model_dump(exclude={"checkpoint_seconds", "engine", "upsample", "filter_synthetic", *self.DECODING})
 
+    def runs_out_of_data(self, epochs: float) -> bool:
+        """Whether this model gains more from new data than from further steps, once it has had these epochs."""
+        return epochs * min(_capacity(self.width), 1) >= _EPOCHS_TO_OVERFIT
+
     def without_noise(self) -> Self:
         """For drawing dev examples."""
         return self.model_copy(update={"bpe_dropout": 0, "join": 0})
@@ -127,7 +131,7 @@ _BY_EPOCHS = {
 _BY_MANY_EPOCHS = {"epochs": (30, 70), "join": (0, 0.4), "word_dropout": (0, 0.1), "embedding_decay": (0, 0.2)}
 # The tables count the epochs of a model this wide. A narrower one memorises less in each.
 _USUAL_WIDTH = 256
-_EPOCHS_WORTH_RDROP, _MOST_ROWS_FOR_RDROP = 12, 4_000_000
+_EPOCHS_TO_OVERFIT, _MOST_ROWS_FOR_RDROP = 12, 4_000_000
 # Limits on `tuned`'s size, from none to the tightest, for when time is short.
 CAPS: list[dict[str, int]] = [
     {},
@@ -173,16 +177,20 @@ def resolve(
         return _checked(_lengthened(values, length))
     values = {**size, **given}
     width, batch = values["width"], values["batch_tokens"]
-    capacity, epochs_a_step = (width / _USUAL_WIDTH) ** 2, batch / max(tokens, 1)
+    capacity, epochs_a_step = _capacity(width), batch / max(tokens, 1)
     is_sized = not given.get("steps") and "epochs" not in given
     if is_sized:
         values["steps"] = _nearest(_interpolate(_BY_TRAINING_ROWS, rows)["passes"], 1000)
     values = _lengthened(values, length)
     epochs, earlier = values.get("steps", 0) * epochs_a_step or values["epochs"], seen / max(tokens, 1)
-    overfits = (epochs + earlier) * min(capacity, 4) >= _EPOCHS_WORTH_RDROP and rows <= _MOST_ROWS_FOR_RDROP
+    overfits = (epochs + earlier) * min(capacity, 4) >= _EPOCHS_TO_OVERFIT and rows <= _MOST_ROWS_FOR_RDROP
     if values.setdefault("rdrop", 2.5 if overfits else 0) and is_sized:
         values["steps"], epochs = math.ceil(values["steps"] / 2), epochs / 2
     return _checked(_tuned(width, (epochs + earlier) * min(capacity, 1), rows / (own_rows or rows)) | values)
+
+
+def _capacity(width: int) -> float:
+    return (width / _USUAL_WIDTH) ** 2
 
 
 def _lengthened(values: dict[str, Any], length: float) -> dict[str, Any]:

@@ -41,11 +41,11 @@ def vocabulary(demo):
 
 @pytest.fixture
 def examples(vocabulary):
-    from hfmt.training.encoding import PairEncoder
+    from hfmt.training.encoding import CorpusEncoder
     from hfmt.training.examples import Pairs
 
     return lambda pairs, settings, repeat=1: [
-        Pairs(part, vocabulary, settings, repeat) for part in PairEncoder(vocabulary).encode(pairs)
+        Pairs(part, vocabulary, settings, repeat) for part in CorpusEncoder(vocabulary).encode(pairs)
     ]
 
 

@@ -4,12 +4,11 @@ from typing import Any
 
 import numba
 import numpy as np
-from datasets import Dataset
 
-from hfmt.data.schema import column
 from hfmt.model import sequences
 from hfmt.model.sequences import Sequences
 from hfmt.model.vocabulary import EOS, MASK, Vocabulary
+from hfmt.training.encoding import EncodedText
 
 MASKED_SHARE = 0.35
 MEAN_SPAN = 3.5
@@ -24,8 +23,7 @@ class Denoising:
 
     def __init__(
         self,
-        text: Dataset,
-        lang: str,
+        text: EncodedText,
         origin: str,
         vocabulary: Vocabulary,
         max_length: int,
@@ -33,13 +31,12 @@ class Denoising:
         lead_with_tag: bool,
         repeat: float = 1.0,
     ) -> None:
-        self.lang, self.origin, self.repeat, self._tag = lang, origin, repeat, vocabulary.tag(lang)
+        self.lang, self.origin, self.repeat, self._tag = text.lang, origin, repeat, vocabulary.tag(text.lang)
         self._decoder_start = self._tag if lead_with_tag else EOS
-        encoded = vocabulary.encode(column(text, "text"), lang)
-        fits = sequences.lengths(encoded) + 2 <= max_length
+        fits = sequences.lengths(text.sentences) + 2 <= max_length
         self._too_long = int((~fits).sum())
-        self._ids, self._offsets = sequences.parts(encoded.filter(fits))
-        documents = column(text, "document").to_numpy()[fits]
+        ids, self._offsets = sequences.parts(text.sentences.filter(fits))
+        self._ids, documents = ids.astype(np.int32), text.documents[fits]
         self._first_sentence = _join_neighbours(self._offsets, documents, min(_JOINED_TOKENS, max_length - 2))
         has_words = vocabulary.starts_word[self._ids].sum() * _MOST_PIECES_A_WORD >= len(self._ids)
         self._starts_word = vocabulary.starts_word | (not has_words)

@@ -4,6 +4,7 @@ Each stage's length is fixed just before it starts, from the time that is then l
 the record, so it finds the same keys and goes on from the same cache.
 """
 
+import math
 import tempfile
 import time
 from collections.abc import Callable
@@ -22,12 +23,12 @@ from hfmt.pipeline.pace import Pace
 from hfmt.pipeline.plan import Plan
 from hfmt.pipeline.study import Effort
 from hfmt.pipeline.text_stages import Translate
-from hfmt.pipeline.training_stages import Train
+from hfmt.pipeline.training_stages import Train, multiplications, training_work
 from hfmt.settings import CAPS
 
 FORMAT = 1
-# Stages may grow to this many times their usual length. Under the lower share, a smaller model does better.
-_LONGEST, _SHORTEST_WORTH_THE_SIZE = 4.0, 0.15
+# Stages may grow to this many times their usual length.
+_LONGEST = 4.0
 _SECONDS_TO_FINISH = 6.0
 _TRIAL_SECONDS = 1.5
 
@@ -40,6 +41,9 @@ class Budget:
     def __init__(self, minutes: float, started: float, plan_for: Callable[[Effort], Plan], display: Display) -> None:
         self.plan_for, self.display = plan_for, display
         usual = plan_for(Effort())
+        self._kinds = {stage.kind for stage in usual.stages}
+        # A training that goes on from another adds to that one's model.
+        self._models = sum(isinstance(one, Train) and not isinstance(one.start, Train) for one in usual.stages)
         self.path = usual.study.out / "minutes" / f"{digest([minutes, [stage.key for stage in usual.stages]])}.json"
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self.record: dict[str, Any] = {
@@ -59,8 +63,10 @@ class Budget:
         )
         self.deadline = started + 60 * minutes - spent
 
-    def plan(self, undecided: float = 1, cap: int | None = None) -> Plan:
-        return self.plan_for(Effort(self.record["cap"] if cap is None else cap, self.record["shares"], undecided))
+    def plan(self, undecided: float = 1) -> Plan:
+        record = self.record
+        work = 60 * record["minutes"] / self._models / record["pace"] if record["pace"] else math.inf
+        return self.plan_for(Effort(record["cap"], record["shares"], undecided, work))
 
     def run(self) -> Plan:
         """Build every stage, and return the plan as it was carried out."""
@@ -89,15 +95,24 @@ class Budget:
             fitting = (size for size in range(len(CAPS)) if self._fits(size, paces, paces[key]))
             cap = hardware.as_main_sees(next(fitting, len(CAPS) - 1))
         self._write(lambda record: record if record["pace"] else record | {"cap": cap, "pace": paces[key]})
+        plan = self.plan()
+        self.display.say(f"The model that fits the time: {plan.describe_model()}.", "bold")
+        if Translate.kind in self._kinds - {stage.kind for stage in plan.stages}:
+            self.display.say("The time is too short for back-translation to pay, so it all goes to the real pairs.")
 
     def _fits(self, cap: int, paces: dict[str, float], latest: float) -> bool:
-        """An untried size has the benefit of the doubt, since larger models use a device better."""
-        pace = paces.get(self._first_training(cap).key, latest / 2)
-        return self._share(cap, pace) >= _SHORTEST_WORTH_THE_SIZE
+        """Whether there is time for a training token for each weight. With less, a smaller model does better."""
+        training = self._first_training(cap)
+        # An untried size has the benefit of the doubt, since larger models use a device better.
+        pace, weights = paces.get(training.key, latest / 2), multiplications(training.settings)
+        return self._models * pace * training_work(weights, training.settings) < self._seconds_left()
+
+    def _seconds_left(self) -> float:
+        return self.deadline - time.monotonic() - _SECONDS_TO_FINISH
 
     def _decide(self, label: str) -> None:
         # As the latest training of this run went, or else as its trial did.
-        share = self._share(self.record["cap"], self.display.training_pace or self.record["pace"])
+        share = self._share(self.display.training_pace or self.record["pace"])
         size = next(stage.size for stage in self.plan(share).stages if stage.label == label)
         self._write(
             lambda record: (
@@ -105,18 +120,17 @@ class Budget:
             )
         )
 
-    def _share(self, cap: int, pace: float) -> float:
+    def _share(self, pace: float) -> float:
         """The share of their usual length at which the undecided stages fill the time left."""
-        left, low, high = self.deadline - time.monotonic() - _SECONDS_TO_FINISH, 1e-4, _LONGEST
+        left, low, high = self._seconds_left(), 1e-4, _LONGEST
         for _ in range(10):
             middle = (low * high) ** 0.5
-            waiting = [stage for stage in self.plan(middle, cap).stages if not stage.is_done]
-            seconds = sum(stage.seconds_at(pace) for stage in waiting)
+            seconds = sum(stage.seconds_at(pace) for stage in self.plan(middle).stages if not stage.is_done)
             low, high = (middle, high) if seconds < left else (low, middle)
         return float(f"{low:.3g}")
 
     def _first_training(self, cap: int) -> Train:
-        return next(stage for stage in self.plan(cap=cap).stages if isinstance(stage, Train))
+        return next(stage for stage in self.plan_for(Effort(cap)).stages if isinstance(stage, Train))
 
     def _trial(self, training: Train) -> float:
         for earlier in training.inputs:

@@ -6,38 +6,40 @@ from pathlib import Path
 
 from hfmt.model.vocabulary import Vocabulary
 from hfmt.pipeline.graph import Corpus, stages_of
-from hfmt.training.encoding import Encoded, PairEncoder
+from hfmt.training.encoding import CorpusEncoder, Encoded, EncodedText
 
+Parts = Sequence[Encoded | EncodedText]
 _WORKERS = 4
 
 
 class Lookahead:
     """It holds the corpora of one training. What the next training shares with that one is not tokenised again."""
 
-    encoder: PairEncoder
+    encoder: CorpusEncoder
 
     def __init__(self) -> None:
         self._workers = ThreadPoolExecutor(_WORKERS)
         self._vocabulary: Path | None = None
-        self._futures: dict[tuple[str, str], Future[list[Encoded]]] = {}
+        self._futures: dict[tuple[str, str], Future[Parts]] = {}
 
     def start(self, vocabulary: Path, corpora: Sequence[Corpus]) -> None:
-        """Begin on the parallel corpora whose stages are done, and forget all that are not among `corpora`."""
+        """Begin on the corpora whose stages are done, and forget all that are not among `corpora`."""
         if vocabulary != self._vocabulary:
-            self._vocabulary, self.encoder, self._futures = vocabulary, PairEncoder(Vocabulary.load(vocabulary)), {}
+            self._vocabulary, self.encoder, self._futures = vocabulary, CorpusEncoder(Vocabulary.load(vocabulary)), {}
         ready = {
             (corpus.key, corpus.origin): corpus
             for corpus in corpora
-            if corpus.target_lang and all(stage.is_done for stage in stages_of([corpus]))
+            if all(stage.is_done for stage in stages_of([corpus]))
         }
         self._futures = {
             name: self._futures.get(name) or self._workers.submit(_encode, self.encoder, corpus)
             for name, corpus in ready.items()
         }
 
-    def encoded(self, corpus: Corpus) -> list[Encoded]:
+    def encoded(self, corpus: Corpus) -> Parts:
         return self._futures[corpus.key, corpus.origin].result()
 
 
-def _encode(encoder: PairEncoder, corpus: Corpus) -> list[Encoded]:
-    return encoder.encode(corpus.load())
+def _encode(encoder: CorpusEncoder, corpus: Corpus) -> Parts:
+    rows = corpus.load()
+    return encoder.encode(rows) if corpus.target_lang else [encoder.encode_text(rows, corpus.source_lang)]

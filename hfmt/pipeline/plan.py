@@ -47,6 +47,10 @@ class Plan:
     def stages(self) -> list[Stage]:
         return stages_of(cell.bertscore or cell.scored for cell in self.cells)
 
+    def describe_model(self) -> str:
+        settings = next(stage.settings for stage in self.stages if isinstance(stage, Train))
+        return f"{settings.architecture}, width {settings.width}, {settings.layers}+{settings.layers} layers"
+
     def build(self, stage: Stage, display: Display) -> None:
         """Build one stage, while the data of the next training is made ready."""
         if training := next((one for one in self.stages if isinstance(one, Train) and not one.is_done), None):

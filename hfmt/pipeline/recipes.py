@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 _ENOUGH_TEXT = 200_000
 # Up to this many pairs, with no related ones, a model soon knows them by heart.
 _FEW_PAIRS = 30_000
+# When time is short, the pair is upsampled toward this many epochs, up to this share of the mix.
+_OWN_EPOCHS, _MOST_OWN_SHARE = 16, 0.8
 
 
 def bilingual(study: Study) -> System:
@@ -83,11 +85,15 @@ def best(study: Study) -> System:
     rows = max(_ENOUGH_TEXT, sum(corpus.rows for corpus in real) // 2)
     own_text = [text for text in study.mono() if text.source_lang not in study.related_languages]
     texts = study.related_text() + [study.most_similar(text, rows) for text in own_text]
-    if not texts:
-        return study.choose_length_penalty(_first_round(study, real, "best", 1))
+    if not texts or not study.settings.runs_out_of_data(study.epochs_in_time(real)):
+        return study.choose_length_penalty(_mostly_own(study, "best", 1))
     # The smallest comes last, since the device waits while the last one's translations are tokenised.
     texts.sort(key=lambda text: -text.rows * text.words)
-    system = _first_round(study, real, "best round 1", 0.3)
+    system = (
+        study.train(real, name="best round 1", length=0.3)
+        if study.related()
+        else _mostly_own(study, "best round 1", 0.3)
+    )
     for number, length in ((2, 0.25), (3, 0.3), (4, 0.5)):
         # Greedy search teaches as well as a beam does, and the time saved buys a round.
         synthetic = study.back_translate(system, texts, only=[study.low_resource], beam=1)
@@ -97,11 +103,20 @@ def best(study: Study) -> System:
     return study.choose_length_penalty(system)
 
 
-def _first_round(study: Study, real: list[Corpus], name: str, length: float) -> System:
-    if study.related() or real[0].rows > _FEW_PAIRS:
-        return study.train(real, name=name, length=length)
-    sides = [text.repeated(0.25) for text in study.training_text()]
-    return study.train(real + study.fragments(), denoise=sides, name=name, length=length)
+def _mostly_own(study: Study, name: str, length: float) -> System:
+    """One training that makes the most of the pair, and gives the related pairs what time that leaves."""
+    pairs, related = study.pairs(), study.respelt()
+    times = _upsampling(study) if related else study.settings.upsample
+    is_few = pairs[0].rows <= _FEW_PAIRS
+    fragments = [corpus.repeated(corpus.repeat * times) for corpus in study.fragments() if is_few]
+    sides = [text.repeated(0.25 * times) for text in study.training_text()[:2] if is_few]
+    return study.train(pairs + related + fragments, denoise=sides, name=name, length=length, upsample=times)
+
+
+def _upsampling(study: Study) -> float:
+    own, related = study.epochs_in_time(study.pairs()), study.epochs_in_time(study.related())
+    share = min(_MOST_OWN_SHARE, _OWN_EPOCHS / own)
+    return study.overrides.get("upsample") or max(study.settings.upsample, round(share * own / ((1 - share) * related)))
 
 
 def _baseline(study: Study) -> System:

@@ -24,7 +24,7 @@ from hfmt.pipeline.display import Display
 from hfmt.pipeline.graph import digest
 from hfmt.pipeline.plan import Plan
 from hfmt.pipeline.study import Direction, Effort, Material, Study
-from hfmt.pipeline.training_stages import Existing, Train
+from hfmt.pipeline.training_stages import Existing
 from hfmt.settings import Settings, check_preset, check_seed, validate
 from hfmt.terminal import table
 
@@ -153,8 +153,7 @@ def _show_plan(plan: Plan, minutes: float | None, display: Display) -> None:
         )
     for warning in data.warnings:
         display.say(f"Warning: {warning}", "yellow")
-    settings = next(stage.settings for stage in plan.stages if isinstance(stage, Train))
-    model = f"{settings.architecture}, width {settings.width}, {settings.layers}+{settings.layers} layers"
+    model = plan.describe_model()
     display.say(
         f"\nPlan: preset {plan.study.preset} ({model}), seed {plan.study.seed}, on {hardware.describe()}", "bold"
     )

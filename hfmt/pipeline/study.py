@@ -21,7 +21,7 @@ from hfmt.pipeline.decoding_stages import SetDecoding, training_of, with_decodin
 from hfmt.pipeline.graph import Corpus
 from hfmt.pipeline.lookahead import Lookahead
 from hfmt.pipeline.text_stages import Transform, Translate, translation_label
-from hfmt.pipeline.training_stages import Existing, LearnVocabulary, Train, epoch_tokens
+from hfmt.pipeline.training_stages import Existing, LearnVocabulary, Train, epoch_tokens, training_work
 from hfmt.settings import FRAGMENTS, RESPELT, Settings, resolve, size_for
 
 Direction = tuple[str, str]
@@ -41,11 +41,15 @@ class System:
 
 @dataclass(frozen=True)
 class Effort:
-    """How a time limit scales a plan: a cap on the model's size, and each stage's share of its usual length."""
+    """How a time limit scales a plan: a cap on the model's size, and each stage's share of its usual length.
+
+    `work` is the multiplications that the time allows for one model.
+    """
 
     cap: int = 0
     shares: Mapping[str, float] = field(default_factory=dict)
     undecided: float = 1
+    work: float = math.inf
 
     def share(self, label: str) -> float:
         return self.shares.get(label, self.undecided)
@@ -97,29 +101,31 @@ class Study:
         """The settings for training on all real pairs."""
         return self._settings(self.pairs() + self.related(), 1, {})
 
+    def epochs_in_time(self, corpora: Sequence[Corpus]) -> float:
+        """How often the time limit would let one training go through these. Infinite without a limit."""
+        return self.effort.work / training_work(epoch_tokens(corpora), self.settings)
+
     def named(self, name: str) -> Self:
         return replace(self, name=name)
 
     def pairs(self) -> list[Corpus]:
-        return [self.material.train, self.material.train.reversed()]
+        return _both_ways([self.material.train])
 
     def related(self) -> list[Corpus]:
-        return [directed for corpus in self.material.related for directed in (corpus, corpus.reversed())]
+        return _both_ways(self.material.related)
 
     def respelt(self) -> list[Corpus]:
         """`related()`, spelt more like the low-resource language."""
-        made = [
-            self.transform(respell, corpus, self.material.train, becomes={"origin": f"{RESPELT} {corpus.origin}"})
+        return _both_ways(
+            self.transform(respell, corpus, self.material.train, becomes={"origin": _respelt_origin(corpus)})
             for corpus in self.material.related
-        ]
-        return [directed for corpus in made for directed in (corpus, corpus.reversed())]
+        )
 
     def fragments(self) -> list[Corpus]:
         """Phrases cut from `pairs()`. An epoch draws one for every two pairs, from up to twelve times as many."""
         whole = self.material.train
         becomes = {"origin": f"{FRAGMENTS} {whole.origin}", "rows": 12 * whole.rows, "words": whole.words / 3}
-        made = self.transform(fragments, whole, becomes=becomes, rows=becomes["rows"]).repeated(1 / 24)
-        return [made, made.reversed()]
+        return _both_ways([self.transform(fragments, whole, becomes=becomes, rows=becomes["rows"]).repeated(1 / 24)])
 
     def mono(self) -> list[Corpus]:
         return list(self.material.mono.values())
@@ -286,7 +292,7 @@ class Study:
             # A joint vocabulary serves every recipe; the paper learns one from each experiment's own training set.
             alone = settings.vocabulary == "per_language" and all(self._is_own(corpus) for corpus in corpora)
             given = {(corpus.origin, corpus.source_lang): corpus for corpus in corpora}
-            related = [given.get((f"{RESPELT} {one.origin}", one.source_lang), one) for one in material.related]
+            related = [given.get((_respelt_origin(one), one.source_lang), one) for one in material.related]
             start = LearnVocabulary(self.out, [material.train, *([] if alone else related)], settings)
         upsampled = [
             corpus.repeated(corpus.repeat * settings.upsample) if self._is_own(corpus) else corpus for corpus in corpora
@@ -311,6 +317,14 @@ class Study:
 
     def _is_own(self, corpus: Corpus) -> bool:
         return corpus.origin == self.material.train.origin
+
+
+def _both_ways(corpora: Iterable[Corpus]) -> list[Corpus]:
+    return [directed for corpus in corpora for directed in (corpus, corpus.reversed())]
+
+
+def _respelt_origin(corpus: Corpus) -> str:
+    return f"{RESPELT} {corpus.origin}"
 
 
 def _part_of(text: Corpus, share: float) -> Corpus:

@@ -19,6 +19,7 @@ from hfmt.pipeline.graph import Corpus, Node, Stage
 from hfmt.pipeline.lookahead import Lookahead
 from hfmt.settings import Settings
 from hfmt.terminal import Progress
+from hfmt.training.encoding import Encoded, EncodedText
 
 DENOISED = "denoised"
 _PIECES_A_WORD = 1.7
@@ -105,7 +106,7 @@ class Train(Stage):
         tokens = settings.steps * settings.batch_tokens or settings.epochs * epoch_tokens(corpora)
         self.tokens_seen: float = tokens + start.tokens_seen
         self.setup_seconds = 3 + rows * _SECONDS_TO_PREPARE_A_ROW
-        self.work = tokens * 3 * multiplications(settings) * (2 if settings.rdrop and settings.dropout else 1)
+        self.work = training_work(tokens, settings) * (2 if settings.rdrop and settings.dropout else 1)
 
     @property
     def model_folder(self) -> Path:
@@ -136,14 +137,16 @@ class Train(Stage):
 
         settings, vocabulary = self.settings.plainly_decoded(), self.lookahead.encoder.vocabulary
 
-        def examples(corpus: Corpus, drawn: Settings) -> Sequence[Examples]:
-            if corpus.target_lang:
-                return [Pairs(part, vocabulary, drawn, corpus.repeat) for part in self.lookahead.encoded(corpus)]
-            described = (corpus.load(), corpus.source_lang, f"{DENOISED} {corpus.origin}", vocabulary, drawn.max_length)
-            return [Denoising(*described, lead_with_tag=not drawn.both_directions, repeat=corpus.repeat)]
+        def examples(corpus: Corpus, part: Encoded | EncodedText, drawn: Settings) -> Examples:
+            if isinstance(part, Encoded):
+                return Pairs(part, vocabulary, drawn, corpus.repeat)
+            described = (part, f"{DENOISED} {corpus.origin}", vocabulary, drawn.max_length)
+            return Denoising(*described, lead_with_tag=not drawn.both_directions, repeat=corpus.repeat)
 
-        corpora = [part for corpus in self.corpora for part in examples(corpus, settings)]
-        dev = [part for corpus in self.dev for part in examples(corpus, settings.without_noise())]
+        corpora, dev = (
+            [examples(corpus, part, drawn) for corpus in group for part in self.lookahead.encoded(corpus)]
+            for group, drawn in ((self.corpora, settings), (self.dev, settings.without_noise()))
+        )
         start = None if isinstance(self.start, LearnVocabulary) else self.start.model_folder
         return fit(
             corpora, dev, vocabulary, settings, folder, seed=self.seed, curves=curves, start=start, progress=progress
@@ -158,6 +161,11 @@ def multiplications(settings: Settings) -> int:
 def epoch_tokens(corpora: Sequence[Corpus]) -> float:
     """An estimate of the target tokens in one pass."""
     return _PIECES_A_WORD * sum(c.rows * c.repeat * c.words / (2 if c.target_lang else 1) for c in corpora)
+
+
+def training_work(tokens: float, settings: Settings) -> float:
+    """One forward pass, and a backward pass of twice its cost."""
+    return 3 * tokens * multiplications(settings)
 
 
 def decoding_work(text: Corpus, settings: Settings) -> float:

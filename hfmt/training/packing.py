@@ -7,7 +7,7 @@ import numpy as np
 
 from hfmt.model import sequences
 from hfmt.model.sequences import Sequences
-from hfmt.model.vocabulary import PAD
+from hfmt.model.vocabulary import MASK, PAD
 
 # A batch is [FIELDS, tokens]. A segment number ties a source to its target; 0 marks padding.
 SOURCE, SOURCE_POSITION, SOURCE_SEGMENT, DECODER_INPUT, LABEL, TARGET_POSITION, TARGET_SEGMENT = range(7)
@@ -31,6 +31,12 @@ class Batch:
     @property
     def target_tokens(self) -> int:
         return int(np.count_nonzero(self.fields[TARGET_SEGMENT]))
+
+    def with_inputs_hidden(self, rate: float, rng: np.random.Generator) -> "Batch":
+        """Word dropout. It follows packing, since until then a target's inputs and its labels are one sequence."""
+        fields = self.fields.copy()
+        fields[DECODER_INPUT, (rng.random(fields.shape[1]) < rate) & (fields[TARGET_POSITION] > 0)] = MASK
+        return Batch(fields, self.width)
 
 
 def blank(tokens: int) -> np.ndarray:

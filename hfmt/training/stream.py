@@ -11,9 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from hfmt.model.vocabulary import MASK
 from hfmt.training.examples import Examples
-from hfmt.training.packing import DECODER_INPUT, TARGET_POSITION, Batch, Shape, pack
+from hfmt.training.packing import Batch, Shape, pack
 
 _BATCHES_A_CHUNK = 64
 _CHUNKS_AHEAD = 3
@@ -51,10 +50,7 @@ class Stream:
         rows = [self._rows(index, number) for index in range(len(self.corpora))]
         rng = np.random.default_rng([self.seed, number])
         batches = _draw_and_pack(self.corpora, rows, self.shape, rng)
-        for fields in (batch.fields for batch in batches if self.word_dropout):
-            is_hidden = (rng.random(fields.shape[1]) < self.word_dropout) & (fields[TARGET_POSITION] > 0)
-            fields[DECODER_INPUT, is_hidden] = MASK
-        return batches
+        return [batch.with_inputs_hidden(self.word_dropout, rng) for batch in batches] if self.word_dropout else batches
 
     def batches(self, start: Position) -> Iterator[tuple[Batch, Position]]:
         """Each batch from `start` on, with the position after it."""

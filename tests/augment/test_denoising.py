@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from hfmt.augment.denoising import Denoising
 from hfmt.data.schema import mono_dataset
 from hfmt.model.vocabulary import EOS, MASK, Vocabulary
+from hfmt.training.encoding import CorpusEncoder
 
 WORDS = [chr(0x4E00 + index) for index in range(120)]
 # Each word is two pieces, the mark of its start and its own letter.
@@ -18,7 +19,8 @@ LETTER = {VOCABULARY.ids[word]: index for index, word in enumerate(WORDS)}
 
 def denoising(sentences, documents=None, max_length=256, lead_with_tag=True, joiner=" "):
     text = mono_dataset([joiner.join(WORDS[index] for index in words) for words in sentences], "xx", "mono", documents)
-    return Denoising(text, "xx", "mono", VOCABULARY, max_length, lead_with_tag=lead_with_tag)
+    encoded = CorpusEncoder(VOCABULARY).encode_text(text, "xx")
+    return Denoising(encoded, "mono", VOCABULARY, max_length, lead_with_tag=lead_with_tag)
 
 
 def draw(examples, times, seed=0, longest=256):

@@ -8,8 +8,8 @@ import pytest
 from hfmt.errors import HfmtError
 from hfmt.pipeline import catalogue
 from hfmt.pipeline.plan import Plan, what_is_missing
-from hfmt.pipeline.study import Material, Study
-from hfmt.pipeline.training_stages import LearnVocabulary, Train
+from hfmt.pipeline.study import Effort, Material, Study
+from hfmt.pipeline.training_stages import LearnVocabulary, Train, epoch_tokens, training_work
 
 INTO, OUT_OF = ("az", "en"), ("en", "az")
 
@@ -122,6 +122,31 @@ def test_best_runs_on_whichever_corpora_there_are(demo, related, mono):
     alone = {"fragments of az-en", "az-en.az", "az-en.en"}
     assert origins == expected | ({"respelt tr-en", "back-translated tr-en.en"} if related else alone)
     assert [stage.start.key for stage in trainings[1:]] == [stage.key for stage in trainings[:-1]]
+
+
+def trainings_of_best(data, epochs, **overrides):
+    """Under a time limit that allows this many epochs of the pair alone."""
+    unlimited = dataclasses.replace(study(data, "tuned"), overrides=overrides)
+    effort = Effort(work=training_work(epochs * epoch_tokens(unlimited.pairs()), unlimited.settings))
+    plan = Plan(dataclasses.replace(unlimited, effort=effort), catalogue.find(["best"]), bertscore=False)
+    return [stage for stage in plan.stages if isinstance(stage, Train)]
+
+
+def test_with_more_time_best_turns_from_the_pair_to_the_related_pairs_and_then_to_synthetic_ones(demo):
+    def own_share(training):
+        own, related = ([one for one in training.corpora if one.origin == name] for name in ("az-en", "respelt tr-en"))
+        return epoch_tokens(own) / epoch_tokens(own + related)
+
+    (short,), (longer,), rounds = (trainings_of_best(demo, epochs) for epochs in (2, 40, 200))
+    assert own_share(short) == pytest.approx(0.8, abs=0.03)
+    assert own_share(longer) == pytest.approx(0.4, abs=0.03)
+    assert not any(corpus.made_by for corpus in short.corpora + longer.corpora)
+    assert sum(any(corpus.made_by for corpus in training.corpora) for training in rounds) == 3
+
+
+def test_a_given_upsampling_holds_when_time_is_short(demo):
+    (training,) = trainings_of_best(demo, 2, upsample=3)
+    assert {corpus.repeat for corpus in training.corpora if corpus.origin == "az-en"} == {3}
 
 
 def test_a_missing_corpus_is_named_with_the_recipes_that_can_run(demo):

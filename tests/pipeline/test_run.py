@@ -142,10 +142,20 @@ def test_minutes_records_its_step_counts_and_repeats_them(run, data_file, tmp_pa
     data = data_file(related=False, mono=("en",))
     rows, _ = run("best", data, {"steps": 50}, minutes=0.001)
     (record,) = (tmp_path / "runs/minutes").glob("*.json")
-    assert read_json(record)["sizes"]["train best round 1"].startswith("1 step")
+    sizes = read_json(record)["sizes"]
+    assert list(sizes) == ["train best"]
+    assert sizes["train best"].startswith("1 step")
     assert run("best", data, {"steps": 50}, minutes=0.001) == (rows, [])
     longer, _ = run("bilingual", data, {"steps": 10}, minutes=600)
     assert 35 < longer[0]["curve"][-1]["step"] <= 40
+
+
+def test_a_generous_limit_keeps_the_rounds_of_best_and_repeats_them(run, data_file, monkeypatch):
+    monkeypatch.setattr("hfmt.pipeline.budget._TRIAL_SECONDS", 1e-6)
+    data = data_file(related=False, mono=("en",))
+    rows, _ = run("best", data, {"steps": 1}, minutes=10**6)
+    assert sum(stage["kind"] == "translate" for stage in rows[0]["stages"]) == 3
+    assert run("best", data, {"steps": 1}, minutes=10**6) == (rows, [])
 
 
 def test_clean_frees_the_cache_and_keeps_models_and_report(run, data_file, tmp_path):
@@ -197,11 +207,11 @@ def test_bad_options_fail_before_any_work(run, tmp_path, options, message):
 
 
 def test_best_tokenises_real_pairs_once_and_offers_no_respelt_language(run, data_file, monkeypatch):
-    from hfmt.training.encoding import PairEncoder
+    from hfmt.training.encoding import CorpusEncoder
 
-    origins, encode = [], PairEncoder.encode
+    origins, encode = [], CorpusEncoder.encode
     monkeypatch.setattr(
-        PairEncoder, "encode", lambda self, pairs: origins.extend(pairs[:1]["origin"]) or encode(self, pairs)
+        CorpusEncoder, "encode", lambda self, pairs: origins.extend(pairs[:1]["origin"]) or encode(self, pairs)
     )
     rows, _ = run("best", data_file(mono=()), {"beam": 2})
     assert origins.count("respelt tr-en") == 2

@@ -10,7 +10,7 @@ import hfmt
 from hfmt.data.datafile import load_data
 from hfmt.model import hardware, stock
 from hfmt.settings import Settings
-from hfmt.training.encoding import PairEncoder
+from hfmt.training.encoding import CorpusEncoder
 from hfmt.training.examples import Pairs
 from hfmt.training.packed_model import PackedModel
 from hfmt.training.stream import Stream
@@ -29,7 +29,7 @@ def second_update(folder, accumulation):
         def on_pre_optimizer_step(self, *args, **kwargs):
             seen["gradient"] = packed.flat.grad.clone()
 
-    corpora = [Pairs(part, vocabulary, settings) for part in PairEncoder(vocabulary).encode(pairs)]
+    corpora = [Pairs(part, vocabulary, settings) for part in CorpusEncoder(vocabulary).encode(pairs)]
     stream = Stream(corpora, settings.batch_tokens, seed=1)
     trainer = PackedTrainer(packed, stream, [], settings, folder, [Watch()], accumulation)
     trainer.fit()

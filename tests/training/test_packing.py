@@ -13,7 +13,7 @@ from hfmt.model.vocabulary import EOS, MASK, PAD, SYNTHETIC
 from hfmt.settings import Settings
 from hfmt.training import packing
 from hfmt.training.bpe_dropout import BpeDropout
-from hfmt.training.encoding import PairEncoder
+from hfmt.training.encoding import CorpusEncoder
 from hfmt.training.examples import Pairs
 from hfmt.training.packing import Shape, pack
 from hfmt.training.stream import Position, Stream
@@ -114,7 +114,7 @@ def test_bpe_dropout_keeps_the_text_is_seeded_and_at_rate_zero_is_the_tokenizer(
 @given(st.integers(0, 2**16), st.sampled_from([32, 256]))
 def test_joining_keeps_every_pair_once_with_its_own_translation(demo, vocabulary, seed, longest):
     pairs = demo.train.select(range(41))
-    corpus = Pairs(*PairEncoder(vocabulary).encode(pairs), vocabulary, Settings(join=0.9))
+    corpus = Pairs(*CorpusEncoder(vocabulary).encode(pairs), vocabulary, Settings(join=0.9))
     rows = np.flatnonzero(corpus.sizes.max(axis=1) <= longest)
     drawn = corpus.draw(rows, longest, np.random.default_rng(seed))
     assert max(sequences.lengths(side).max() for side in drawn) <= longest

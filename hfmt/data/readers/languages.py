@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from pathlib import PurePath
 from typing import Any
 
-from hfmt.data.text import normalize
+from hfmt.data.text import fold_case, normalize
 
 _MAX_HEADING_WORDS = 4
 _HEADING_WORDS = {"text", "sentence", "segment", "source", "target", "original", "translation"}
@@ -14,7 +14,7 @@ _CODE = re.compile(r"([a-z]{2,3})(?:-(?:[a-z]{2}|[a-z]{4}|\d{3}))*(?:-x-.+)?")
 
 
 def simplify(name: str) -> str:
-    return normalize(name).upper().casefold().replace("\u0307", "").replace("_", "-")
+    return fold_case(normalize(name)).replace("_", "-")
 
 
 def best_matches(names: Sequence[str], lang: str) -> list[int]:
