@@ -31,12 +31,16 @@ def write_inputs(folder: Path, lines: int) -> None:
         (folder / f"{lines}.{lang}").write_text(text, encoding="utf-8")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def parse_options(description: str) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("model")
     parser.add_argument("--lines", type=int, default=1_000_000)
     parser.add_argument("--translated-lines", type=int, default=10_000)
-    options = parser.parse_args()
+    return parser.parse_args()
+
+
+def main() -> None:
+    options = parse_options(__doc__)
     model = hfmt.Translator(options.model).folder.absolute()
     pair, many, translated = ("--pair", "az", "en"), options.lines, options.translated_lines
     sized = {
