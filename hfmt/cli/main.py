@@ -1,5 +1,6 @@
 """The `hfmt` program. Commands import what they need when they run, so that the light ones start at once."""
 
+import gc
 import logging
 import os
 import sys
@@ -37,6 +38,8 @@ for command in (
 
 def main(arguments: Sequence[str] | None = None) -> None:
     _quiet_libraries()
+    # Importing torch and transformers makes a million objects, which frequent collections take a second to search.
+    gc.set_threshold(200_000)
     try:
         app(arguments, prog_name="hfmt")
     except HfmtError as error:

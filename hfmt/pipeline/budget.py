@@ -147,6 +147,7 @@ class Budget:
         label = "measure this machine's speed"
         with tempfile.TemporaryDirectory() as folder, self.display.waiting(label), suppress(_MeasuredError):
             training.fit(Path(folder), Path(folder), progress)
+        cache.release_trainers()
         return hardware.as_main_sees(pace.seconds_a_unit or 1e-15)
 
     def _read(self) -> None:

@@ -48,8 +48,12 @@ def build(stage: Stage, display: Display) -> None:
             remove(stage.folder / "checkpoints")
     processes.wait_for_everyone()
     if stage.kind == "train":
-        # A Trainer sits in reference cycles, and holds its GPU memory until they are collected.
-        gc.collect()
+        release_trainers()
+
+
+def release_trainers() -> None:
+    """A Trainer sits in reference cycles, and holds its GPU memory until they are collected."""
+    gc.collect()
 
 
 @contextmanager
