@@ -23,6 +23,8 @@ from hfmt.training.stream import Stream
 
 # Small enough that a pass's activations stay in the processor's cache.
 _CPU_TOKENS_A_PASS = 1024
+# Under half: a recorded pass keeps its memory while the first batch of another width runs unrecorded.
+_MEMORY_A_PASS = 0.4
 
 
 class PackedTrainer(Seq2SeqTrainer):
@@ -146,7 +148,8 @@ def _accumulation(model: PackedModel, settings: Settings, shape: Shape, processe
     if model.device.type == "cuda":
         activations = settings.layers * (30 * settings.width + 4 * settings.ffn) * model.dtype.itemsize
         a_token = model.passes * (activations + 24 * model.stock_config.vocab_size)
-        fitting = hardware.as_main_sees(int(0.6 * (hardware.free_gpu_memory() - 6 * model.flat.nbytes)) // a_token)
+        spare = hardware.free_gpu_memory() - 6 * model.flat.nbytes
+        fitting = hardware.as_main_sees(int(_MEMORY_A_PASS * spare) // a_token)
     return 2 ** max(0, math.ceil(math.log2(shape.tokens / processes / max(fitting, shape.wide))))
 
 

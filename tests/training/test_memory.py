@@ -1,0 +1,60 @@
+"""A GPU's batch is split by an estimate of its memory. Tensors on the meta device count the real need."""
+
+import weakref
+from types import SimpleNamespace
+
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from hfmt.model import stock
+from hfmt.model.vocabulary import Vocabulary
+from hfmt.settings import resolve, size_for
+from hfmt.training import loss, packed_model, packing, trainer
+from hfmt.training.optimizer import FlatOptimizer
+
+# What a 16 GB card has free once its driver and libraries are loaded.
+FREE = 14 * 2**30
+
+
+class PeakMemory(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.alive, self.peak = weakref.WeakKeyDictionary(), 0
+
+    def __torch_dispatch__(self, function, types, arguments=(), options=None):
+        result = function(*arguments, **(options or {}))
+        storages = [leaf.untyped_storage() for leaf in tree_leaves(result) if isinstance(leaf, torch.Tensor)]
+        self.alive.update({storage: storage.nbytes() for storage in storages})
+        self.peak = max(self.peak, self.now)
+        return result
+
+    @property
+    def now(self):
+        return sum(self.alive.values())
+
+
+@pytest.mark.parametrize(
+    ("preset", "pairs"), [("paper", 200_000), *(("tuned", pairs) for pairs in (6000, 200_000, 10**6, 10**7))]
+)
+def test_a_step_in_float32_fits_a_16_gb_card(preset, pairs, monkeypatch):
+    settings = resolve(preset, {}, size_for(pairs), rows=2 * pairs, own_rows=6000, tokens=50 * pairs)
+    pieces = settings.vocab_size * (3 if preset == "paper" else 1)
+    with torch.device("meta"):
+        model = stock.build(Vocabulary({"xx": [chr(0x20000 + index) for index in range(pieces)]}), settings)
+    shape = packing.Shape(128, 256, settings.batch_tokens)
+    monkeypatch.setattr(packed_model, "in_slices", loss.loss_and_gradient)
+    # It works in place, and has no meta kernel.
+    monkeypatch.setattr("hfmt.training.optimizer.adamw", lambda **_: None)
+    with PeakMemory() as memory:
+        packed = packed_model.PackedModel(model, settings, torch.device("meta"))
+        monkeypatch.setattr("hfmt.model.hardware.free_gpu_memory", lambda: FREE - memory.now)
+        on_gpu = SimpleNamespace(**vars(packed) | {"device": torch.device("cuda"), "flat": packed.flat})
+        passes = trainer._accumulation(on_gpu, settings, shape, processes=1)
+        optimizer = FlatOptimizer(packed, settings)
+        packed.accumulate(packing.Batch(packing.blank(shape.tokens // passes), shape.wide), 1)
+        a_pass, memory.peak = memory.peak - memory.now, 0
+        optimizer.step()
+    # A recorded pass keeps its memory while the first batch of another width runs unrecorded.
+    assert memory.peak + 2 * a_pass < 0.9 * FREE
