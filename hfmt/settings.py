@@ -132,6 +132,8 @@ _BY_MANY_EPOCHS = {"epochs": (30, 70), "join": (0, 0.4), "word_dropout": (0, 0.1
 # The tables count the epochs of a model this wide. A narrower one memorises less in each.
 _USUAL_WIDTH = 256
 _EPOCHS_TO_OVERFIT, _MOST_ROWS_FOR_RDROP = 12, 4_000_000
+# The most dev tokens to measure for each token trained on, so that a short training spends its time training.
+_DEV_SHARE = 0.05
 # Limits on `tuned`'s size, from none to the tightest, for when time is short.
 CAPS: list[dict[str, int]] = [
     {},
@@ -164,11 +166,12 @@ def resolve(
     tokens: float,
     length: float = 1,
     seen: float = 0,
+    dev_tokens: float = 0,
 ) -> Settings:
     """Settings for one training, `length` times as long as usual.
 
     Its mix has `rows` rows and about `tokens` target tokens. `own_rows` of them are the low-resource pair's.
-    The weights that it starts from have trained on `seen` tokens.
+    The weights that it starts from have trained on `seen` tokens, and dev has about `dev_tokens`.
     """
     check_preset(preset)
     given = validate(overrides)
@@ -186,6 +189,7 @@ def resolve(
     overfits = (epochs + earlier) * min(capacity, 4) >= _EPOCHS_TO_OVERFIT and rows <= _MOST_ROWS_FOR_RDROP
     if values.setdefault("rdrop", 2.5 if overfits else 0) and is_sized:
         values["steps"], epochs = math.ceil(values["steps"] / 2), epochs / 2
+    values.setdefault("evaluations", int(np.clip(_DEV_SHARE * epochs * tokens / max(dev_tokens, 1), 2, 10)))
     return _checked(_tuned(width, (epochs + earlier) * min(capacity, 1), rows / (own_rows or rows)) | values)
 
 
@@ -250,7 +254,6 @@ def _tuned(width: int, epochs: float, rows_for_each_own: float) -> dict[str, Any
         "average": True,
         "share_spelling": True,
         "best_by": "accuracy",
-        "evaluations": 10,
         "split_sentences": True,
     }
 

@@ -50,6 +50,12 @@ def test_a_shorter_training_is_regularised_less_and_costs_its_share():
     assert short.steps == 0.02 * 2 * usual.steps
 
 
+def test_a_short_training_measures_dev_less_often():
+    counts = [tuned(6000, length=length, dev_tokens=40_000).evaluations for length in (1, 0.1, 0.001)]
+    assert counts == [10, 5, 2]
+    assert tuned(6000, {"evaluations": 7}, length=0.001, dev_tokens=40_000).evaluations == 7
+
+
 def test_caps_only_ever_shrink_the_model():
     sizes = [size_for(10**7, cap) for cap in range(len(CAPS))]
     assert all(tighter[key] <= looser[key] for looser, tighter in itertools.pairwise(sizes) for key in looser)

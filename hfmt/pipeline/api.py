@@ -61,7 +61,8 @@ def train(
         raise HfmtError(f"dev has the language {min(unknown)}, which the training pairs lack.")
     rows = sum(corpus.rows for corpus in corpora)
     own_rows = rows if len({corpus.origin for corpus in corpora}) == 1 else 0
-    resolved = resolve(preset, overrides, size, rows=rows, own_rows=own_rows, tokens=epoch_tokens(corpora))
+    tokens, dev_tokens = epoch_tokens(corpora), epoch_tokens(dev_corpora)
+    resolved = resolve(preset, overrides, size, rows=rows, own_rows=own_rows, tokens=tokens, dev_tokens=dev_tokens)
     start = start or LearnVocabulary(Path(out), text, resolved)
     stage = with_decoding(Train(Path(out), "model", start, corpora, dev_corpora, resolved, seed, Lookahead()))
     _build(stage, quiet)

@@ -313,6 +313,7 @@ class Study:
             tokens=epoch_tokens(corpora),
             length=length,
             seen=seen,
+            dev_tokens=epoch_tokens(_both_ways([material.dev])),
         )
 
     def _is_own(self, corpus: Corpus) -> bool:

@@ -116,6 +116,11 @@ class Train(Stage):
     def vocabulary_folder(self) -> Path:
         return self.start.vocabulary_folder
 
+    def seconds_at(self, pace: float) -> float:
+        """With measuring dev, which the few steps that set a first pace never get to."""
+        passes = self.settings.evaluations * (2 if self.settings.average else 1)
+        return super().seconds_at(pace) + pace * passes * epoch_tokens(self.dev) * multiplications(self.settings)
+
     def look_ahead(self) -> None:
         if self.vocabulary_folder.is_dir():
             self.lookahead.start(self.vocabulary_folder, [*self.corpora, *self.dev])

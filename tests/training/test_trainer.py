@@ -119,7 +119,7 @@ def test_marians_positions_stay_frozen_when_training_goes_on_from_a_saved_model(
 
 
 @pytest.mark.parametrize(
-    ("gigabytes", "dtype", "passes"), [(78, torch.bfloat16, 1), (15, torch.float32, 2), (5, torch.float32, 8)]
+    ("gigabytes", "dtype", "passes"), [(78, torch.bfloat16, 1), (15, torch.float32, 4), (5, torch.float32, 16)]
 )
 def test_a_batch_is_split_to_fit_the_gpus_memory(monkeypatch, gigabytes, dtype, passes):
     monkeypatch.setattr("hfmt.model.hardware.free_gpu_memory", lambda: gigabytes * 10**9)
