@@ -21,6 +21,7 @@ from transformers import (
 
 from hfmt.decoding.ctranslate import export
 from hfmt.model.folder import LENGTH_SLACK, ModelInfo
+from hfmt.pipeline.study import Direction
 
 ON_GPU = torch.cuda.is_available()
 Translate = Callable[[Sequence[str]], list[str]]
@@ -80,22 +81,24 @@ def stock_training(model: Any, tokenizer: Any, rows: Dataset, tokens: int | None
     return sum(int(targets[batch].sum()) for batch in batches) / (times[1] - times[0])
 
 
-def stock_generate(folder: Path, direction: str, tokens: int) -> Translate:
+def stock_generate(folder: Path, direction: Direction, tokens: int) -> Translate:
     torch.backends.cuda.enable_cudnn_sdp(False)
     model = AutoModelForSeq2SeqLM.from_pretrained(folder)
     model = model.to("cuda", torch.bfloat16) if ON_GPU else model
+    penalty = ModelInfo.load(folder).length_penalty(*direction)
 
     def search(tokenizer: Any, batches: list[tuple[list[list[int]], int]]) -> Iterator[list[int]]:
         for ids, limit in batches:
             inputs = tokenizer.pad({"input_ids": ids}, return_tensors="pt").to(model.device)
-            yield from model.generate(**inputs, max_length=limit + 1).tolist()
+            yield from model.generate(**inputs, max_length=limit + 1, length_penalty=penalty).tolist()
 
     return _text_to_text(folder, direction, tokens, search)
 
 
-def ctranslate2(folder: Path, direction: str, tokens: int, compute_type: str, workers: int) -> Translate:
+def ctranslate2(folder: Path, direction: Direction, tokens: int, compute_type: str, workers: int) -> Translate:
     import ctranslate2
 
+    penalty = ModelInfo.load(folder).length_penalty(*direction)
     with tempfile.TemporaryDirectory() as converted:
         export(folder, Path(converted))
         device = "cuda" if ON_GPU else "cpu"
@@ -110,6 +113,7 @@ def ctranslate2(folder: Path, direction: str, tokens: int, compute_type: str, wo
             engine.translate_batch(
                 [[pieces[token] for token in line] for line in ids],
                 beam_size=5,
+                length_penalty=penalty,
                 max_decoding_length=limit - 1,
                 asynchronous=True,
             )
@@ -120,9 +124,11 @@ def ctranslate2(folder: Path, direction: str, tokens: int, compute_type: str, wo
     return _text_to_text(folder, direction, tokens, search)
 
 
-def _text_to_text(folder: Path, direction: str, tokens: int, search: Callable[..., Iterator[list[int]]]) -> Translate:
+def _text_to_text(
+    folder: Path, direction: Direction, tokens: int, search: Callable[..., Iterator[list[int]]]
+) -> Translate:
     """Sorted batches, each with the length limit that hfmt gives its longest sentence."""
-    tokenizer, info = AutoTokenizer.from_pretrained(folder, subfolder=direction), ModelInfo.load(folder)
+    tokenizer, info = AutoTokenizer.from_pretrained(folder, subfolder="-".join(direction)), ModelInfo.load(folder)
     longest = info.settings["max_length"]
 
     def translate(lines: Sequence[str]) -> list[str]:

@@ -104,7 +104,7 @@ def decoding(folder: Path, data: Data, scratch: Path) -> None:
 
     ours, made = to_shards("torch")
     show("hfmt", ours, "sentences/s")
-    direction = f"{source}-{target}"
+    direction = (source, target)
     sizes = (40_000,) if ON_GPU else (1000, 3000)
     rivals = [
         (f"generate, {size:,} tokens", 6000 if ON_GPU else 500, partial(peers.stock_generate, folder, direction, size))
