@@ -40,8 +40,7 @@ class _MeasuredError(Exception):
 class Budget:
     def __init__(self, minutes: float, started: float, plan_for: Callable[[Effort], Plan], display: Display) -> None:
         self.plan_for, self.display = plan_for, display
-        usual = plan_for(Effort())
-        self._kinds = {stage.kind for stage in usual.stages}
+        self._usual = usual = plan_for(Effort())
         # A training that goes on from another adds to that one's model.
         self._models = sum(isinstance(one, Train) and not isinstance(one.start, Train) for one in usual.stages)
         self.path = usual.study.out / "minutes" / f"{digest([minutes, [stage.key for stage in usual.stages]])}.json"
@@ -78,6 +77,7 @@ class Budget:
             stage = plan.stages[hardware.as_main_sees(any(waiting) and waiting.index(True))]
             if self.record["pace"] is None:
                 self._choose_size()
+                self._announce(self.plan())
             elif self._is_open(stage):
                 self._decide(stage.label)
             else:
@@ -95,9 +95,10 @@ class Budget:
             fitting = (size for size in range(len(CAPS)) if self._fits(size, paces, paces[key]))
             cap = hardware.as_main_sees(next(fitting, len(CAPS) - 1))
         self._write(lambda record: record if record["pace"] else record | {"cap": cap, "pace": paces[key]})
-        plan = self.plan()
+
+    def _announce(self, plan: Plan) -> None:
         self.display.say(f"The model that fits the time: {plan.describe_model()}.", "bold")
-        if Translate.kind in self._kinds - {stage.kind for stage in plan.stages}:
+        if _translates(self._usual) and not _translates(plan):
             self.display.say("The time is too short for back-translation to pay, so it all goes to the real pairs.")
 
     def _fits(self, cap: int, paces: dict[str, float], latest: float) -> bool:
@@ -163,3 +164,7 @@ class Budget:
                 self.record = change(stored)
                 write_json(self.path, self.record)
         self.record = hardware.as_main_sees(self.record)
+
+
+def _translates(plan: Plan) -> bool:
+    return any(isinstance(stage, Translate) for stage in plan.stages)

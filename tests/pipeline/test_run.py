@@ -137,10 +137,11 @@ def test_other_decoding_settings_train_nothing_again(run, data_file):
     assert read_json(Path(rows[0]["model"], "generation_config.json"))["num_beams"] == 3
 
 
-def test_minutes_records_its_step_counts_and_repeats_them(run, data_file, tmp_path, monkeypatch):
+def test_minutes_records_its_step_counts_and_repeats_them(run, data_file, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("hfmt.pipeline.budget._TRIAL_SECONDS", 1e-6)
     data = data_file(related=False, mono=("en",))
-    rows, _ = run("best", data, {"steps": 50}, minutes=0.001)
+    rows, _ = run("best", data, {"steps": 50}, minutes=0.001, quiet=False)
+    assert "too short for back-translation" in capsys.readouterr().out
     (record,) = (tmp_path / "runs/minutes").glob("*.json")
     sizes = read_json(record)["sizes"]
     assert list(sizes) == ["train best"]

@@ -35,4 +35,4 @@ def test_a_new_run_goes_on_from_its_model_and_keeps_its_results(out, data_file):
     added = hfmt.run("bilingual", data, settings={"steps": 2, "evaluations": 1}, **options)
     assert read_results(out)[: -len(added)] == before
     assert hfmt.Translator(f"toy-best@{first.name}", out / "hub").folder == first
-    assert before[0]["data"] in (out / "report.md").read_text("utf-8")
+    assert before[0]["data_key"][:8] in (out / "report.md").read_text("utf-8")
