@@ -28,9 +28,7 @@ READERS: dict[str, Reader] = {
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), records.read_json),
     ".parquet": records.read_parquet,
     ".arrow": records.read_arrow,
-    ".tmx": localisation.read_tmx,
-    **dict.fromkeys((".xliff", ".xlf", ".sdlxliff", ".mxliff", ".mqxliff"), localisation.read_xliff),
-    ".po": localisation.read_po,
+    **localisation.READERS,
 }
 
 Source: TypeAlias = str | os.PathLike[str] | Dataset | Mapping[str, Dataset]

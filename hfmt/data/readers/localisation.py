@@ -38,6 +38,13 @@ def read_po(path: Path, request: Request) -> Iterator[Batch]:
     return _batches_of_units(_po_units(path, request), request)
 
 
+READERS = {
+    ".tmx": read_tmx,
+    **dict.fromkeys((".xliff", ".xlf", ".sdlxliff", ".mxliff", ".mqxliff"), read_xliff),
+    ".po": read_po,
+}
+
+
 def _batches_of_units(units: Iterator[Unit], request: Request) -> Iterator[Batch]:
     chosen = choose_columns(LABELLED_PAIR if len(request.languages) == 2 else LABELLED_PAIR[:2], request)
     return ([batch[position] for position in chosen] for batch in batches_of_rows(units))
