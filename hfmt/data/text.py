@@ -31,13 +31,6 @@ def normalize(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
-def split_sentences(text: str, lang: str) -> list[str]:
-    from sentencex import segment
-
-    code = lang.replace("_", "-").partition("-")[0]
-    return [sentence for found in segment(code, text) if (sentence := found.strip())]
-
-
 def read_lines(path: Path) -> list[str]:
     return [line for block in iter_blocks(path) for line in _split(block)]
 

@@ -21,7 +21,8 @@ from xxhash import xxh3_64_intdigest
 
 from hfmt.data.downloads import HubDataset, cache_folder, cached_table, with_progress
 from hfmt.data.schema import check_language, mono_dataset
-from hfmt.data.text import normalize, split_sentences
+from hfmt.data.sentences import split_sentences
+from hfmt.data.text import normalize
 from hfmt.errors import HfmtError
 
 WIKIPEDIA = HubDataset("wikimedia/wikipedia", "b04c8d1ceb2f5cd4588862100d08de323dccfbaa")

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
 
-from hfmt.data.text import normalize, split_sentences
+from hfmt.data.sentences import split_sentences
+from hfmt.data.text import normalize
 from hfmt.errors import HfmtError
 from hfmt.model import hub as local_hub
 from hfmt.model import sequences

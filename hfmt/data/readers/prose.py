@@ -1,5 +1,6 @@
 """Monolingual text as sentences and their documents, from lines, paragraphs, articles or WikiExtractor's output."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 
 from hfmt.data.arrays import as_mask, join_chunks, normalize_column, read_column, spread_rows, take
 from hfmt.data.readers.request import Batch, Request
-from hfmt.data.text import split_sentences
+from hfmt.data.sentences import SENTENCE_END, split_sentences
 
 # A longer run between blank lines is a list of sentences with a stray gap, not a document.
 MAX_BLOCK_LINES = 500
@@ -19,7 +20,10 @@ PARAGRAPH_SHARE = 0.25
 PARAGRAPH_CHARACTERS = 1000
 SAMPLE_LINES = 2000
 
-_INNER_SENTENCE_END = r"""\pL\pM*\pL\pM*[.!?…]["'”’»)]* ["'“‘«(¿¡]*[\p{Lu}\p{Lo}]|[。！？।؟۔։።။។] ?\pL"""
+# The ASCII marks also end abbreviations and sit inside addresses, so they need words around them.
+_ASCII_END = r"""\pL\pM*\pL\pM*[\x{a0}\x{202f}]?[.!?…]["'”’»)]* ["'“‘«(¿¡]*[\p{Lu}\p{Lo}]"""
+_OTHER_END = re.sub("[.!?]", "", SENTENCE_END) + r" ?\pL"
+_INNER_SENTENCE_END = f"{_ASCII_END}|{_OTHER_END}"
 
 Sentences = tuple[pa.ChunkedArray, np.ndarray]
 
