@@ -4,7 +4,6 @@ from functools import cache
 from itertools import pairwise
 
 import regex
-from sentencex import segment
 
 from hfmt.data.languages import parse
 
@@ -30,16 +29,22 @@ _INNER_MARK = regex.compile(r"(?V1)[\p{Po}--[\p{Terminal_Punctuation}\p{Quotatio
 def split_sentences(text: str, lang: str) -> list[str]:
     """The sentences, without the spaces between them. `lang` is any label."""
     code = parse(lang).code
-    pieces = segment(code, text) if text.isascii() else _mend(_segment_at_every_mark(code, text))
+    pieces = _segment(code, text) if text.isascii() else _mend(_segment_at_every_mark(code, text))
     return [sentence for piece in pieces if (sentence := piece.strip())]
+
+
+def _segment(code: str, text: str) -> list[str]:
+    from sentencex import segment
+
+    return segment(code, text)
 
 
 def _segment_at_every_mark(code: str, text: str) -> list[str]:
     shown = _unfamiliar_marks().sub(lambda found: found[0] if found["mark"] else _FAMILIAR_MARK, text)
     if shown == text:
-        return segment(code, text)
+        return _segment(code, text)
     pieces, start = [], 0
-    for piece in segment(code, shown):
+    for piece in _segment(code, shown):
         end = shown.index(piece, start) + len(piece)
         pieces.append(text[start:end])
         start = end
@@ -48,7 +53,7 @@ def _segment_at_every_mark(code: str, text: str) -> list[str]:
 
 @cache
 def _unfamiliar_marks() -> regex.Pattern[str]:
-    unfamiliar = "".join(mark for mark in _MARKS if len(segment("en", f"Rain fell{mark} Rivers rose{mark}")) < 2)
+    unfamiliar = "".join(mark for mark in _MARKS if len(_segment("en", f"Rain fell{mark} Rivers rose{mark}")) < 2)
     # With none left, the pattern must still be one.
     marks = f"[{unfamiliar or _FAMILIAR_MARK}]"
     return regex.compile(f"{_ABBREVIATION.format(marks=marks)}|{marks}")

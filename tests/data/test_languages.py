@@ -14,7 +14,7 @@ from hfmt.data.readers.languages import best_matches, locale_of, named_in_revers
     [
         (["de", "DE", "deu", "ger", "deu_Latn", "German", "Deutsch", "alemán", "de-x-old"], "de", "Latn", ""),
         (["az", "aze", "azj_Latn", "Azerbaijani", "AZƏRBAYCAN"], "az", "Latn", ""),
-        (["İngilis", "İNGİLİZCE", "Inglés", "ingles", "английский"], "en", "Latn", ""),
+        (["İngilizce", "İNGİLİZCE", "Inglés", "ingles", "английский"], "en", "Latn", ""),
         (["zh-TW", "zh_tw", "Chinese (Taiwan)"], "zh", "Hant", "TW"),
         (["zh", "cmn", "chi", "zho_Hans", "中文"], "zh", "Hans", ""),
         (["sr@latin", "sr-Latn", "srp_Latn", "Serbian (Latin)"], "sr", "Latn", ""),
