@@ -10,7 +10,7 @@ _HOMES = {
     "hfmt.decoding.translator": ("Translator",),
     "hfmt.errors": ("HfmtError",),
     "hfmt.evaluation.scoring": ("score",),
-    "hfmt.pipeline.api": (
+    "hfmt.api": (
         "back_translate",
         "build_model",
         "learn_vocabulary",
@@ -46,7 +46,7 @@ if TYPE_CHECKING:
     from hfmt.decoding.translator import Translator
     from hfmt.errors import HfmtError
     from hfmt.evaluation.scoring import score
-    from hfmt.pipeline.api import back_translate, build_model, learn_vocabulary, publish, self_train, tokenize, train
+    from hfmt.api import back_translate, build_model, learn_vocabulary, publish, self_train, tokenize, train
     from hfmt.pipeline.run import run
 
 

@@ -1,26 +1,39 @@
 """Writing files so that a crash leaves the old state or the new one, never a mix."""
 
+import hashlib
 import json
 import os
+import re
 import shutil
+import stat
 import uuid
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO
+
+import xxhash
 
 from hfmt.errors import HfmtError
 
 UNFINISHED = ".unfinished"
+_TEMPORARY_NAME = re.compile(rf"\..+\.[0-9a-f]{{8}}{re.escape(UNFINISHED)}")
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a temporary name for a file or a new folder; it becomes `path` if the block succeeds."""
+    """Yield a temporary name for a file or a new folder; it becomes `path`, with its mode, if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{UNFINISHED}")
     try:
+        if path.is_file():
+            # Before anything is written, so that a private file's new text is never open to others.
+            temporary.touch()
+            temporary.chmod(stat.S_IMODE(path.stat().st_mode) | stat.S_IWUSR)
         yield temporary
+        if path.is_file():
+            shutil.copymode(path, temporary)
         commit(temporary, path)
     finally:
         remove(temporary)
@@ -50,8 +63,43 @@ def commit(finished: Path, path: Path) -> None:
     finished.replace(path)
 
 
+def leftovers(folder: Path) -> list[Path]:
+    """The temporary files and folders that a killed `atomic` left here."""
+    return [path for path in folder.glob(f".*{UNFINISHED}") if _TEMPORARY_NAME.fullmatch(path.name)]
+
+
+def checksums(folder: Path, ignoring: Container[str] = ()) -> dict[str, str]:
+    """A hash of each file under the folder, by its relative path. `ignoring` names files or folders at its top."""
+    files = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    return {path.as_posix(): _checksum(folder / path) for path in files if path.parts[0] not in ignoring}
+
+
+def is_intact(folder: Path, expected: dict[str, str]) -> bool:
+    """Whether the files that `checksums` once found are still as they were."""
+    try:
+        return all(_checksum(folder / name) == checksum for name, checksum in expected.items())
+    except FileNotFoundError:
+        return False
+
+
+def _checksum(path: Path) -> str:
+    status = path.stat()
+    return _checksum_once(path, (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+@lru_cache(maxsize=2**14)
+def _checksum_once(path: Path, version: tuple[int, ...]) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
+
+
+def digest(value: Any) -> str:
+    """A key for any JSON value."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:20]
+
+
 def remove(path: Path) -> None:
-    if path.is_dir():
+    if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
@@ -60,6 +108,10 @@ def remove(path: Path) -> None:
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as temporary:
         temporary.write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    write_text(path, "".join(f"{line}\n" for line in lines))
 
 
 def write_json(path: Path, value: Any) -> None:

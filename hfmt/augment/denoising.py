@@ -5,6 +5,7 @@ from typing import Any
 import numba
 import numpy as np
 
+from hfmt.data.kinds import Kind
 from hfmt.model import sequences
 from hfmt.model.sequences import Sequences
 from hfmt.model.vocabulary import EOS, MASK, Vocabulary
@@ -53,7 +54,7 @@ class Denoising:
 
     def describe(self) -> dict[str, Any]:
         rows = {"rows": len(self._offsets) - 1, "too_long": self._too_long, "repeat": self.repeat}
-        return {"origin": self.origin, "source_lang": self.lang, "target_lang": self.lang, **rows}
+        return {"origin": self.origin, "kind": Kind.MONOLINGUAL, "source_lang": self.lang, "target_lang": self.lang, **rows}
 
 
 @numba.njit(cache=True, nogil=True)

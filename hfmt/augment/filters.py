@@ -4,8 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hfmt.data.arrays import as_mask
-from hfmt.data.cleaning import match_key
+from hfmt.data.line_keys import line_keys
 
 # How far a pair's length ratio may lie from the corpus's median, once both sides are padded by a few characters.
 _LENGTH_FACTOR, _LENGTH_PADDING = 1.6, 10
@@ -26,7 +25,7 @@ def faults(translated: pa.Table, *, strict: bool) -> dict[str, np.ndarray]:
     return found | {
         "hit the length cap": translated["capped"].to_numpy(),
         "loops": np.concatenate([_repeats(made) - _repeats(given) > _REPEATED_SHARE for given, made in sides]),
-        "copies its input": as_mask(pc.equal(match_key(given), match_key(made)) for given, made in sides),
+        "copies its input": np.concatenate([line_keys(given).whole == line_keys(made).whole for given, made in sides]),
         "odd length": np.abs(ratios - np.median(ratios)) > np.log(_LENGTH_FACTOR),
     }
 

@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from datasets import Dataset
 
-from hfmt.data.schema import column, pair_dataset
+from hfmt.data.arrays import spread_rows
+from hfmt.data.schema import column, pair_dataset, select
 
 # Letter 0 stands for all that is not one of the commonest letters, such as the space around a word.
 _MOST_LETTERS = 63
@@ -17,6 +18,7 @@ _MOST_LETTERS = 63
 _COGNATE_LENGTHS, _WORDS_OF_A_LENGTH = range(5, 11), 2000
 # A change is regular if it was seen this often, and in this share of the new letter's occurrences.
 _FEWEST_SIGHTINGS, _LEAST_SHARE = 20, 0.12
+_SAMPLE_ROWS, _ALPHABET_WORDS = 200_000, 10_000
 _CONTEXT, _SMOOTHING = 3, 3
 _OPTIONS, _BEAM, _LONGEST_WORD = 3, 4, 40
 
@@ -24,8 +26,7 @@ _OPTIONS, _BEAM, _LONGEST_WORD = 3, 4, 40
 def respell(related: Dataset, own: Dataset) -> Dataset:
     """`related` with its sources spelt more like the sources of `own`."""
     sources, first = column(related, "source"), related[0]
-    words, known = _by_frequency(sources), _by_frequency(column(own, "source"))
-    alphabet = _Alphabet([*words[:10_000], *known[:10_000]])
+    words, known, alphabet = _words_and_alphabet(related, own)
     changes, spelling = _regular_changes(words, known, alphabet), _spelling_model(known, alphabet)
     new = np.array(words, object)
     lengths = np.array(list(map(len, words)))
@@ -35,6 +36,19 @@ def respell(related: Dataset, own: Dataset) -> Dataset:
         new[lengths == length] = alphabet.rewrite(codes, letters).view(f"U{length}")[:, 0]
     respelt = _replace_words(sources, pa.array(words, pa.string()), pa.array(new, pa.string()))
     return pair_dataset(respelt, column(related, "target"), first["source_lang"], first["target_lang"], first["origin"])
+
+
+def has_regular_changes(related: Dataset, own: Dataset) -> bool:
+    """Whether `respell` has anything to go by, judged on a sample."""
+    samples = (select(pairs, spread_rows(len(pairs), _SAMPLE_ROWS)) for pairs in (related, own))
+    words, known, alphabet = _words_and_alphabet(*samples)
+    # Every letter may stay itself.
+    return bool(np.isfinite(_regular_changes(words, known, alphabet)).sum() > len(alphabet))
+
+
+def _words_and_alphabet(related: Dataset, own: Dataset) -> tuple[list[str], list[str], "_Alphabet"]:
+    words, known = _by_frequency(column(related, "source")), _by_frequency(column(own, "source"))
+    return words, known, _Alphabet([*words[:_ALPHABET_WORDS], *known[:_ALPHABET_WORDS]])
 
 
 class _Alphabet:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from hfmt.data.arrays import take
 from hfmt.decoding.translator import Translator
+from hfmt.errors import HfmtError
 from hfmt.files import atomic, check_format, read_json, write_json
 from hfmt.model import hardware, sequences
 from hfmt.model.sequences import Sequences
@@ -47,7 +48,7 @@ def write_shards(
     shards = {path: order[number * size : (number + 1) * size] for number, path in own}
     # Progress counts characters: by sentences, the long ones that come first would overstate the time left.
     total = sum(int(characters[rows].sum()) for rows in shards.values())
-    missing = {path: rows for path, rows in shards.items() if not path.exists()}
+    missing = {path: rows for path, rows in shards.items() if not _is_whole(path, len(rows))}
     done = total - sum(int(characters[rows].sum()) for rows in missing.values())
 
     def prepare(rows: np.ndarray) -> tuple[pa.Array, np.ndarray, Sequences]:
@@ -108,7 +109,17 @@ def write_table(table: pa.Table, path: Path) -> None:
 
 
 def read_table(path: Path) -> pa.Table:
-    return pa.ipc.open_stream(pa.memory_map(str(path))).read_all()
+    try:
+        return pa.ipc.open_stream(pa.memory_map(str(path))).read_all()
+    except (pa.ArrowException, OSError) as error:
+        raise HfmtError(f"{path} is missing or damaged. Delete {path.parent}, and it is made again.") from error
+
+
+def _is_whole(shard: Path, rows: int) -> bool:
+    try:
+        return len(read_table(shard)) == rows
+    except HfmtError:
+        return False
 
 
 def _paths(folder: Path) -> list[Path]:

@@ -6,10 +6,12 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
 from hfmt.cli import data, models, scoring, training, translating
+from hfmt.cli.interrupts import insistent_interrupts
 from hfmt.errors import HfmtError
 
 app = typer.Typer(
@@ -36,12 +38,28 @@ for command in (
     app.command()(command)
 
 
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"hfmt {version('hfmt')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     _quiet_libraries()
     # Importing torch and transformers makes a million objects, which frequent collections take a second to search.
     gc.set_threshold(200_000)
     try:
-        app(arguments, prog_name="hfmt")
+        with insistent_interrupts():
+            app(arguments, prog_name="hfmt")
     except HfmtError as error:
         sys.exit(f"hfmt: {error}")
     except OSError as error:

@@ -1,7 +1,7 @@
 """The commands over published models."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, NamedTuple
 
 from typer import Argument, Option
 
@@ -12,8 +12,21 @@ from hfmt.model.folder import INFO, ModelInfo
 from hfmt.terminal import console, table
 
 
+_UNKNOWN, _DOUBTED = "unknown", "?"
+
+
+class _Row(NamedTuple):
+    name: str
+    revision: str
+    published: str
+    directions: str
+    steps: str
+    test_set: str
+    bleu: str
+
+
 def models(hub: Hub = Path(local_hub.DEFAULT)) -> None:
-    """List the published models, each one's newest revision first."""
+    """List the published models, with the revision that each name means first."""
     rows, problems = [], []
     for name in local_hub.names(hub):
         try:
@@ -21,23 +34,43 @@ def models(hub: Hub = Path(local_hub.DEFAULT)) -> None:
         except HfmtError as error:
             # One unreadable model must not hide the others.
             problems.append(str(error))
-    headings = ["Name", "Revision", "Published (UTC)", "Directions", "test BLEU"]
+    sets = {row.test_set for row in rows} - {""}
+    notes = ["Scores compare only on the same test set."] if len(sets) > 1 or _UNKNOWN in sets else []
+    if any(_DOUBTED in row.bleu for row in rows):
+        notes.append(f"{_DOUBTED} marks a score that cannot be vouched for. The run's report says why.")
+    headings = ["Name", "Revision", "Published (UTC)", "Directions", "Steps", "Test set", "test BLEU"]
     if rows or not problems:
         console().print(table(headings, rows) if rows else f"The hub {hub} has no models.")
+    for note in notes:
+        console().print(note, style="dim", soft_wrap=True)
     if problems:
         raise HfmtError("\n".join(problems))
 
 
-def _revisions(hub: Path, name: str) -> list[tuple[str, ...]]:
-    rows: list[tuple[str, ...]] = []
+def _revisions(hub: Path, name: str) -> list[_Row]:
+    """A row for each test set of each revision."""
+    rows = []
     for entry in reversed(local_hub.revisions(hub / name)):
         folder = hub / name / entry["revision"]
         if (folder / INFO).is_file():
-            directions = ", ".join("-".join(direction) for direction in ModelInfo.load(folder).directions)
-            tested = [row for row in entry["scores"] if row["split"] == "test"]
-            bleu = ", ".join(f"{row['direction']} {row['bleu']:.2f}" for row in tested)
-            rows.append((name, entry["revision"], entry["published"][:16].replace("T", " "), directions, bleu))
+            directions = ", ".join(direction.label for direction in ModelInfo.load(folder).directions)
+            about = (name, entry["revision"], entry["published"][:16].replace("T", " "), directions)
+            by_set: dict[str, list[dict[str, Any]]] = {}
+            for score in (score for score in entry["scores"] if score["split"] == "test"):
+                by_set.setdefault(score.get("set", _UNKNOWN), []).append(score)
+            scored = [_Row(*about, _steps(scores[0]), test_set, _bleu(scores)) for test_set, scores in by_set.items()]
+            rows += scored or [_Row(*about, "", "", "")]
     return rows
+
+
+def _steps(score: dict[str, Any]) -> str:
+    return f"{score['steps']:,}" if "steps" in score else ""
+
+
+def _bleu(scores: list[dict[str, Any]]) -> str:
+    listed = ", ".join(f"{score['direction']} {score['bleu']:.2f}" for score in scores)
+    # A score from before caveats were recorded has not been checked for any.
+    return f"{listed} {_DOUBTED}" if any(score.get("caveats", True) for score in scores) else listed
 
 
 def export(

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from hfmt.cli.options import Bertscore, MaybePair, MonoSize, Out
+from hfmt.cli.options import Bertscore, Columns, MaybePair, MonoSize, Out
 from hfmt.errors import HfmtError
 from hfmt.terminal import console, table
 
@@ -17,6 +17,7 @@ def train(
         str, Option(help="demo, ted, ted:gl+pt, a .toml data file, or a file of pairs with --pair.")
     ] = "demo",
     pair: MaybePair = None,
+    columns: Columns = None,
     direction: Annotated[str | None, Option(help="One direction only, such as az-en.")] = None,
     preset: Annotated[str, Option(help="tuned or paper.")] = "tuned",
     minutes: Annotated[float | None, Option(help="Fit the whole run into this time.")] = None,
@@ -28,6 +29,7 @@ def train(
     out: Annotated[Path, Option(help="The folder for results, the report and the cache.")] = Path("runs"),
     hub: Annotated[Path | None, Option(help="Where to publish.  [default: OUT/hub]")] = None,
     name: Annotated[str | None, Option(help="The published name.  [default: DATA-RECIPE]")] = None,
+    replace: Annotated[bool, Option("--replace", help="Move the name even if it means a better model.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Print the plan and stop.")] = False,
 ) -> None:
     """Train, score and publish. The same command again goes on from where it stopped."""
@@ -43,6 +45,7 @@ def train(
         recipe,
         data,
         pair=pair,
+        columns=columns,
         direction=direction,
         preset=preset,
         settings=dict(assignment.split("=", 1) for assignment in assignments or []),
@@ -54,6 +57,7 @@ def train(
         out=out,
         hub=hub,
         name=name,
+        replace=replace,
         dry_run=dry_run,
         started=started,
     )
@@ -62,17 +66,22 @@ def train(
 
 def recipes() -> None:
     """List the recipes."""
-    from hfmt.pipeline.catalogue import RECIPES
+    from hfmt.pipeline.catalogue import RECIPES, describe
 
-    rows = [(name, str(recipe.__doc__).splitlines()[0]) for name, recipe in RECIPES.items()]
+    rows = [(name, describe(recipe)) for name, recipe in RECIPES.items()]
     console().print(table(["Recipe", "Trains on"], [*rows, ("paper", "The paper's twelve: all of these but best.")]))
 
 
-def clean(out: Out = Path("runs")) -> None:
-    """Free the cache of a run's folder. Published models, results and the report stay."""
+def clean(
+    out: Out = Path("runs"),
+    unfinished: Annotated[bool, Option("--unfinished", help="Delete interrupted work too.")] = False,
+) -> None:
+    """Free the cache of a run's folder. Published models, results, the report and interrupted work stay."""
     from rich.filesize import decimal
 
-    from hfmt.pipeline import disk
+    from hfmt.pipeline.graph import disk
 
-    freed = disk.clean(out)
+    freed = disk.clean(out, unfinished=unfinished)
     console().print(f"Freed {decimal(freed)}. {out} now holds {decimal(disk.size(out))}.")
+    if disk.cached(out):
+        console().print("Interrupted work is kept, so that its command can go on. --unfinished deletes it too.")

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import xxhash
 from datasets import Dataset
 
-from hfmt.data.arrays import as_mask, as_strings, join_chunks
+from hfmt.data.arrays import as_mask, as_strings
+from hfmt.data.line_sets import LineSet
 from hfmt.data.schema import column, iter_column, select, text_columns
 
 logger = logging.getLogger(__name__)
@@ -36,10 +36,13 @@ class Report:
     kept: int = 0
     dropped: dict[str, int] = field(default_factory=dict)
     examples: dict[str, list[str]] = field(default_factory=dict)
+    # Long rows that were split, and the rows that they became.
+    paragraphs: int = 0
+    their_sentences: int = 0
 
     @property
     def read(self) -> int:
-        return self.kept + sum(self.dropped.values())
+        return self.kept + sum(self.dropped.values()) + self.paragraphs - self.their_sentences
 
     def count(self, reason: str, rows: int, examples: Iterable[Iterable[str]] = ()) -> None:
         """Record dropped rows. Each example is the sides of one row."""
@@ -54,6 +57,9 @@ class Report:
     def describe_drops(self) -> str:
         return ", ".join(f"{rows:,} {reason}" for reason, rows in self.dropped.items())
 
+    def describe_splits(self) -> str:
+        return f"{self.name}: {self.paragraphs:,} long rows were split into {self.their_sentences:,} sentence pairs."
+
     def warn(self) -> None:
         if self.dropped:
             logger.warning("%s: kept %s and left out %s.", self.name, f"{self.kept:,}", self.describe_drops())
@@ -67,37 +73,11 @@ class Report:
         return f" (left out: {'; '.join(reasons)})" if self.dropped else ""
 
 
-class HeldOut:
+class HeldOut(LineSet):
     """The dev and test lines, of every language, that no training data may hold."""
-
-    def __init__(self, datasets: Iterable[Dataset]) -> None:
-        keys = join_chunks(
-            match_key(chunk)
-            for dataset in datasets
-            for name in text_columns(dataset)
-            for chunk in iter_column(dataset, name)
-        )
-        self._keys = pc.unique(keys.filter(pc.not_equal(keys, "")))
-        self.fingerprint = xxhash.xxh3_64_hexdigest("\n".join(self._keys.to_pylist()).encode())
-
-    def matches(self, dataset: Dataset) -> np.ndarray:
-        """For each row, whether either side equals a held-out line, ignoring case and spacing."""
-        return _any_side(dataset, lambda chunk: pc.is_in(match_key(chunk), self._keys))
 
     def remove(self, dataset: Dataset, report: Report | None = None) -> Dataset:
         return drop(dataset, self.matches(dataset), HELD_OUT, report)
-
-
-def match_key(text: pa.Array) -> pa.Array:
-    """What stays of a line without its case and spacing.
-
-    Going through capitals merges the letters that share one (ı and i, ς and σ), so no language need be named.
-    """
-    key = pc.utf8_lower(pc.utf8_upper(text))
-    # A dot above is what lowercasing İ leaves behind in most programs, and capitals spell ß as SS.
-    for old, new in ((" ", ""), ("\u0307", ""), ("ß", "ss")):
-        key = pc.replace_substring(key, old, new)
-    return key
 
 
 def clean(dataset: Dataset, report: Report | None = None) -> Dataset:

@@ -36,8 +36,17 @@ def take_sample(name: str, dataset: Dataset, languages: Sequence[str]) -> Sample
 def diagnose(samples: Sequence[Sample]) -> list[str]:
     """One warning for each fault, naming all the corpora that have it."""
     corpora_with: dict[str, list[str]] = {}
+    misplaced = {sample.name: lang for sample in samples if (lang := _other_language_of(sample, samples))}
+    trusted = [sample for sample in samples if sample.name not in misplaced]
     for sample in samples:
-        for fault in _faults(sample, samples):
+        faults = list(_faults(sample, trusted))
+        if sample.name in misplaced:
+            (labelled,) = sample.sides
+            faults.append(
+                f"this looks like {misplaced[sample.name]} text, not {labelled}, to judge by the pairs. "
+                "Check that it is the right file, or else that the pairs have their sides in the right order."
+            )
+        for fault in faults:
             corpora_with.setdefault(fault, []).append(sample.name)
     return [f"{', '.join(names)}: {fault}" for fault, names in corpora_with.items()]
 
@@ -62,6 +71,22 @@ def _faults(sample: Sample, samples: Sequence[Sample]) -> Iterable[str]:
                 f"the sides seem swapped, with {second} text as {first} and {first} text as {second}. "
                 "Check the names of the files, or the order of the columns."
             )
+
+
+def _other_language_of(text: Sample, samples: Sequence[Sample]) -> str | None:
+    """The language that monolingual text is really in, if every file of pairs says so and nothing else doubts them."""
+    if len(text.profiles) != 1:
+        return None
+    ((lang, profile),) = text.profiles.items()
+    others = [sample for sample in samples if sample is not text]
+    witnesses = [sample for sample in others if len(sample.profiles) == 2 and lang in sample.profiles]
+    verdicts = set()
+    for pairs in witnesses:
+        fits = {side: _similarity(known, profile) for side, known in pairs.profiles.items()}
+        likeliest = max(fits, key=fits.__getitem__)
+        is_doubted = _seems_swapped(pairs, [other for other in others if other is not pairs])
+        verdicts.add(likeliest if fits[likeliest] - fits[lang] > SWAP_MARGIN and not is_doubted else None)
+    return None if None in verdicts else min(filter(None, verdicts), default=None)
 
 
 def _seems_swapped(sample: Sample, others: Sequence[Sample]) -> bool:

@@ -14,6 +14,7 @@ from datasets import Dataset, Features, Value
 from datasets.table import InMemoryTable
 
 from hfmt.data.arrays import Strings, as_strings, constant, iter_rows
+from hfmt.data.kinds import Kind
 from hfmt.errors import HfmtError
 
 PAIR_FEATURES = Features(
@@ -23,6 +24,8 @@ PAIR_FEATURES = Features(
 MONO_FEATURES = Features(
     {"text": Value("string"), "lang": Value("string"), "origin": Value("string"), "document": Value("int64")}
 )
+# A further column, of `Kind`s, on pairs that a model made. A row without one is real.
+KIND = "kind"
 
 _OTHER_SIDE = {"source": "target", "target": "source", "source_lang": "target_lang", "target_lang": "source_lang"}
 
@@ -101,11 +104,28 @@ def concatenate(datasets: Sequence[Dataset]) -> Dataset:
         return datasets[0]
     features = features_of(datasets[0])
     tables = [dataset.data.table.select(list(features)).cast(features.arrow_schema) for dataset in datasets]
+    if any(KIND in dataset.column_names for dataset in datasets):
+        tables = [table.append_column(KIND, _stored_kinds(rows)) for table, rows in zip(tables, datasets, strict=True)]
     if all(dataset._indices is None for dataset in datasets):
         return from_table(pa.concat_tables(tables))
     starts = np.cumsum([0, *map(len, tables)], dtype=np.uint64)
     rows = [stored_rows(dataset) + start for dataset, start in zip(datasets, starts, strict=False)]
     return from_table(pa.concat_tables(tables), np.concatenate(rows))
+
+
+def with_kind(pairs: Dataset, kind: Kind | None = None) -> Dataset:
+    """The pairs with a column that gives every row this kind, or else the kind that it has."""
+    table = pairs.data.table.select(list(PAIR_FEATURES))
+    kinds = constant(kind, len(table)) if kind else _stored_kinds(pairs)
+    return from_table(table.append_column(KIND, kinds), None if pairs._indices is None else stored_rows(pairs))
+
+
+def _stored_kinds(dataset: Dataset) -> pa.ChunkedArray:
+    if KIND not in dataset.column_names:
+        return constant(Kind.REAL, len(dataset.data))
+    # The user's data may have a column of this name for something else.
+    labels = as_strings(dataset.data.column(KIND))
+    return pc.if_else(pc.is_in(labels, pa.array(list(Kind), pa.string())), labels, Kind.REAL.value)
 
 
 def features_of(dataset: Dataset) -> Features:

@@ -2,16 +2,124 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from filelock import FileLock
+from pydantic import BaseModel, ConfigDict, FiniteFloat, model_validator
 
+from hfmt.data.direction import Direction
+from hfmt.data.kinds import Kind
 from hfmt.errors import HfmtError
 from hfmt.files import check_format, read_json, write_json
 
 FORMAT = 1
 RESULTS = "results.json"
-IDENTITY = ("recipe", "direction", "split", "preset", "seed", "data_key", "overrides", "mono_size")
+IDENTITY = ("recipe", "direction", "split", "preset", "seed", "data_key", "overrides", "mono_size", "method_key")
+UNCHECKED = "These scores cannot be vouched for: the hfmt that made them could leave dev and test lines in training."
+# Rows that have no `kind` told it by the start of their origin.
+_KIND_BY_ORIGIN = {
+    "back-translated ": Kind.BACK_TRANSLATED,
+    "self-trained ": Kind.SELF_TRAINED,
+    "respelt ": Kind.RESPELT,
+    "fragments of ": Kind.FRAGMENTS,
+    "denoised ": Kind.MONOLINGUAL,
+}
+
+
+class MixEntry(BaseModel):
+    """One direction of one corpus that a model trained on."""
+
+    origin: str
+    kind: Kind = Kind.REAL
+    source_lang: str
+    target_lang: str
+    rows: int
+    too_long: int = 0
+    repeat: float = 1
+    made_by: str | None = None
+
+    @property
+    def examples(self) -> float:
+        return self.rows * self.repeat
+
+
+class CurvePoint(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    step: int
+    train_loss: float | None = None
+    dev_loss: float | None = None
+
+
+class StageTime(BaseModel):
+    key: str
+    kind: str
+    label: str
+    size: str = ""
+    seconds: FiniteFloat
+
+
+class Result(BaseModel):
+    """One row, as a run writes it and the report reads it. docs/report.md explains the fields."""
+
+    recipe: str
+    description: str = ""
+    direction: str = ""
+    source_lang: str
+    target_lang: str
+    split: str
+    set: str | None = None
+    seed: int
+
+    bleu: FiniteFloat
+    chrf: FiniteFloat
+    chrfpp: FiniteFloat | None = None
+    bertscore: FiniteFloat | None = None
+    length_ratio: FiniteFloat | None = None
+    signature: str | None = None
+    chrf_signature: str | None = None
+    chrfpp_signature: str | None = None
+    bertscore_signature: str | None = None
+    caveats: list[str] = [UNCHECKED]
+
+    preset: str
+    overrides: dict[str, Any] | None = None
+    mono_size: int | None = None
+    data: str = "unnamed data"
+    builtin: str | None = None
+    pair: list[str] = []
+    related: list[str] = []
+    data_key: str = ""
+    mono_key: str | None = None
+    method_key: str = ""
+
+    model: str | None = None
+    name: str | None = None
+    hardware: str | None = None
+    steps: int | None = None
+    epochs: float | None = None
+    mix: list[MixEntry] = []
+    curve: list[CurvePoint] = []
+    stages: list[StageTime] = []
+
+    sources: str | None = None
+    references: str | None = None
+    hypotheses: str | None = None
+
+    @property
+    def languages(self) -> Direction:
+        return Direction(self.source_lang, self.target_lang)
+
+    def as_row(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_unset=True)
+
+    @model_validator(mode="after")
+    def _give_kinds_to_rows_without(self) -> Self:
+        for entry in (entry for entry in self.mix if "kind" not in entry.model_fields_set):
+            is_own = {entry.source_lang, entry.target_lang} == {self.source_lang, self.target_lang}
+            usual = Kind.BACK_TRANSLATED if entry.made_by else Kind.REAL if is_own else Kind.RELATED
+            entry.kind = next((kind for start, kind in _KIND_BY_ORIGIN.items() if entry.origin.startswith(start)), usual)
+        return self
 
 
 def read_results(out: Path) -> list[dict[str, Any]]:
@@ -22,7 +130,7 @@ def read_results(out: Path) -> list[dict[str, Any]]:
     rows = read_json(path)
     if isinstance(rows, dict):
         check_format(rows, FORMAT, path)
-    if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
+    if not isinstance(rows, list) or not all(isinstance(row, dict) and "format" in row for row in rows):
         raise HfmtError(f"{path} is not a list of results. Move it away, or use another output folder.")
     for row in rows:
         check_format(row, FORMAT, path)

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import xxhash
 
+from hfmt.data.direction import Direction
 from hfmt.errors import HfmtError
 from hfmt.files import check_format, read_json, write_json
 
@@ -20,7 +21,7 @@ LENGTH_SLACK = 10
 
 @dataclass(frozen=True)
 class ModelInfo:
-    directions: list[tuple[str, str]]
+    directions: list[Direction]
     settings: dict[str, Any]
     length_ratio: float
     longest_source: int
@@ -32,7 +33,7 @@ class ModelInfo:
     def load(cls, folder: Path) -> Self:
         record = read_record(folder / INFO, FORMAT)
         try:
-            record["directions"] = [(source, target) for source, target in record["directions"]]
+            record["directions"] = [Direction(*direction) for direction in record["directions"]]
             info = cls(**record)
             # A direction names a subfolder, and the folder may have come from anyone.
             is_safe = all(re.fullmatch(r"[\w@-]+", lang) for direction in info.directions for lang in direction)
@@ -55,7 +56,7 @@ class ModelInfo:
         )
 
     def length_penalty(self, source: str, target: str) -> float:
-        return self.length_penalties.get(f"{source}-{target}", self.settings["length_penalty"])
+        return self.length_penalties.get(Direction(source, target).label, self.settings["length_penalty"])
 
 
 def read_record(path: Path, supported: int) -> dict[str, Any]:
@@ -77,7 +78,7 @@ def damaged(path: Path) -> HfmtError:
     return HfmtError(f"{path} is damaged: it does not hold what hfmt writes there. Copy it again.")
 
 
-def digest(folder: Path) -> str:
+def model_digest(folder: Path) -> str:
     """A hash of the files that decide what a model writes."""
     content = xxhash.xxh3_64()
     for path in sorted(folder.iterdir()):

@@ -1,8 +1,9 @@
-"""The local hub: HUB/NAME/REVISION/ holds a model's files, and HUB/NAME/revisions.json lists them, newest last."""
+"""The local hub: HUB/NAME/REVISION/ holds a model's files, and HUB/NAME/revisions.json lists them. NAME means the last."""
 
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,13 +12,14 @@ from typing import Any
 from filelock import FileLock
 
 from hfmt.errors import HfmtError
-from hfmt.files import atomic, write_json, write_text
-from hfmt.model.folder import CARD, INFO, damaged, digest, missing, read_record
+from hfmt.files import atomic, checksums, is_intact, write_json, write_text
+from hfmt.model.folder import CARD, INFO, damaged, missing, model_digest, read_record
 
 FORMAT = 1
 DEFAULT = "runs/hub"
 INDEX = "revisions.json"
 Scores = list[dict[str, Any]]
+_REVISION_LETTERS = 12
 _NAME = r"[^\W_][\w.+-]{0,199}"
 
 
@@ -29,23 +31,66 @@ def check_name(name: str) -> str:
     return name
 
 
-def publish(model: Path, hub: Path, name: str, card: Callable[[Scores], str], scores: Scores) -> Path:
-    """Copy a model in as the newest revision of `name`. Earlier revisions stay, and equal files are one revision."""
-    home, revision = hub / check_name(name), digest(model)[:12]
-    home.mkdir(parents=True, exist_ok=True)
-    with FileLock(home / ".lock"):
-        if not (home / revision).is_dir():
-            with atomic(home / revision) as temporary:
-                shutil.copytree(model, temporary)
-        earlier = {entry["revision"]: entry for entry in revisions(home)}
-        entry = earlier.pop(
-            revision, {"revision": revision, "published": datetime.now(UTC).isoformat(timespec="seconds")}
-        )
-        by_cell = {(row["direction"], row["split"]): row for row in entry.get("scores", []) + scores}
-        scores = list(by_cell.values())
-        write_text(home / revision / CARD, card(scores))
-        write_json(home / INDEX, {"format": FORMAT, "revisions": [*earlier.values(), entry | {"scores": scores}]})
+def publish(
+    model: Path, hub: Path, name: str, card: Callable[[Scores], str], scores: Scores, *, takes_name: bool = True
+) -> Path:
+    """Copy a model in as a revision of `name`. Earlier revisions stay, and equal files are one revision.
+
+    Without `takes_name`, the name goes on meaning the revision that it means now.
+    """
+    home, revision = hub / check_name(name), revision_of(model)
+    with lock(home):
+        entries = revisions(home)
+        _copy(model, home / revision)
+        new = {"revision": revision, "published": datetime.now(UTC).isoformat(timespec="seconds"), "scores": []}
+        entry = next((entry for entry in entries if entry["revision"] == revision), new)
+        by_cell = {(row["direction"], row["split"], row.get("set")): row for row in entry["scores"] + scores}
+        entry["scores"] = list(by_cell.values())
+        others = [other for other in entries if other is not entry]
+        is_named = takes_name or not others or entries[-1] is entry
+        ordered = [*others, entry] if is_named else [*others[:-1], entry, others[-1]]
+        write_text(home / revision / CARD, card(entry["scores"]))
+        write_json(home / INDEX, {"format": FORMAT, "revisions": ordered})
     return home / revision
+
+
+def current_revision(home: Path) -> str | None:
+    """The one that the name means."""
+    entries = revisions(home)
+    return entries[-1]["revision"] if entries else None
+
+
+def revision_of(model: Path) -> str:
+    return model_digest(model)[:_REVISION_LETTERS]
+
+
+def lock(home: Path) -> FileLock:
+    """Held while a name's revisions are judged or changed. A thread may take it again while it holds it."""
+    home.mkdir(parents=True, exist_ok=True)
+    return FileLock(home / ".lock", is_singleton=True)
+
+
+def check_writable(hub: Path, name: str) -> None:
+    """Raise now what publishing would raise later."""
+    home = hub / check_name(name)
+    revisions(home)
+    try:
+        hub.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=home if home.exists() else hub).close()
+    except OSError as error:
+        raise HfmtError(f"Cannot publish to {home}: {error.strerror}. Give another --hub.") from error
+
+
+def _copy(model: Path, revision: Path) -> None:
+    """A copy that is there but damaged is made again."""
+    if revision.is_dir():
+        for name, checksum in checksums(model, ignoring=[CARD]).items():
+            if not is_intact(revision, {name: checksum}):
+                with atomic(revision / name) as temporary:
+                    shutil.copyfile(model / name, temporary)
+        return
+    with atomic(revision) as temporary:
+        shutil.copytree(model, temporary)
 
 
 def revisions(home: Path) -> list[dict[str, Any]]:

@@ -1,13 +1,15 @@
 """Building, saving and loading the plain transformers models that hold every hfmt model's weights."""
 
+import json
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import torch
 import transformers
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
+from hfmt.data.direction import Direction
 from hfmt.errors import HfmtError
 from hfmt.files import read_json
 from hfmt.model.folder import WEIGHTS, ModelInfo, missing
@@ -15,8 +17,13 @@ from hfmt.model.quiet import quiet_transformers
 from hfmt.model.vocabulary import BOS, EOS, PAD, Vocabulary
 from hfmt.settings import Settings
 
-Model = Any  # MarianMTModel, BartForConditionalGeneration or MBartForConditionalGeneration
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
+
+# One of CLASSES. As text, since naming the class would import all of transformers' modelling code.
+Model: TypeAlias = "PreTrainedModel"
 CLASSES = {"marian": "MarianMTModel", "bart": "BartForConditionalGeneration", "mbart": "MBartForConditionalGeneration"}
+_HEADER_SIZE_BYTES = 8
 _TOKENS = {
     "bos_token_id": BOS,
     "pad_token_id": PAD,
@@ -72,14 +79,24 @@ def save(model: Model, vocabulary: Vocabulary, info: ModelInfo, folder: Path) ->
     tensors = {name: weight.detach().cpu().contiguous() for name, weight in model.named_parameters()}
     tensors["final_logits_bias"] = model.final_logits_bias.cpu()
     save_file(tensors, folder / WEIGHTS, metadata={"format": "pt", "vocabulary": vocabulary.digest})
+    _sort_header(folder / WEIGHTS)
     # safetensors writes mode 0600, which would hide the model from other users of a shared hub.
     (folder / WEIGHTS).chmod((folder / "config.json").stat().st_mode)
     vocabulary.save(folder)
     info.save(folder)
     for source, target in info.directions:
-        vocabulary.save_tokenizer(folder / f"{source}-{target}", source, target)
+        vocabulary.save_tokenizer(folder / Direction(source, target).label, source, target)
     if info.directions:
         vocabulary.save_tokenizer(folder, *info.directions[0])
+
+
+def _sort_header(path: Path) -> None:
+    """safetensors orders its metadata at random, which would give equal weights different revisions."""
+    with path.open("r+b") as file:
+        size = int.from_bytes(file.read(_HEADER_SIZE_BYTES), "little")
+        header = json.dumps(json.loads(file.read(size)), sort_keys=True, separators=(",", ":"))
+        file.seek(_HEADER_SIZE_BYTES)
+        file.write(header.encode().ljust(size))
 
 
 def load(folder: Path) -> tuple[Model, Vocabulary]:

@@ -14,23 +14,30 @@ from typing import Any
 
 from filelock import FileLock
 
-from hfmt.files import check_format, read_json, write_json
+from hfmt.errors import HfmtError
+from hfmt.files import check_format, digest, read_json, write_json
 from hfmt.model import hardware
-from hfmt.pipeline import cache
-from hfmt.pipeline.display import Display
-from hfmt.pipeline.graph import Stage, digest, stages_of
-from hfmt.pipeline.pace import Pace
+from hfmt.pipeline.graph import cache
+from hfmt.pipeline.graph.display import Display
+from hfmt.pipeline.graph.nodes import Stage, stages_of
+from hfmt.pipeline.graph.pace import Pace
 from hfmt.pipeline.plan import Plan
+from hfmt.pipeline.stages import costs
+from hfmt.pipeline.stages.training import Train
 from hfmt.pipeline.study import Effort
-from hfmt.pipeline.text_stages import Translate
-from hfmt.pipeline.training_stages import Train, multiplications, training_work
-from hfmt.settings import CAPS
+from hfmt.presets import CAPS
 
 FORMAT = 1
-# Stages may grow to this many times their usual length.
-_LONGEST = 4.0
+TIGHTEST_CAP = len(CAPS) - 1
+# The shares of its usual length that a stage may have, and the halvings that find one between them.
+_SHORTEST, _LONGEST, _HALVINGS = 1e-4, 4.0, 10
 _SECONDS_TO_FINISH = 6.0
 _TRIAL_SECONDS = 1.5
+# The pace of a trial that ended before it could be timed.
+_INSTANT = 1e-15
+# With fewer, scores compare luck rather than methods.
+_FEWEST_STEPS_FROM_RANDOM, _FEWEST_STEPS_FROM_A_MODEL = 100, 20
+_MARGIN_IN_ADVICE = 1.3
 
 
 class _MeasuredError(Exception):
@@ -41,25 +48,14 @@ class Budget:
     def __init__(self, minutes: float, started: float, plan_for: Callable[[Effort], Plan], display: Display) -> None:
         self.plan_for, self.display = plan_for, display
         self._usual = usual = plan_for(Effort())
-        # A training that goes on from another adds to that one's model.
-        self._models = sum(isinstance(one, Train) and not isinstance(one.start, Train) for one in usual.stages)
+        self._models = sum(training.is_first_round for training in usual.trainings)
         self.path = usual.study.out / "minutes" / f"{digest([minutes, [stage.key for stage in usual.stages]])}.json"
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        self.record: dict[str, Any] = {
-            "format": FORMAT,
-            "minutes": minutes,
-            "cap": 0,
-            "pace": None,
-            "shares": {},
-            "sizes": {},
-        }
-        self._read()
+        self._new = {"format": FORMAT, "minutes": minutes, "cap": 0, "pace": None, "shares": {}, "sizes": {}}
+        self.record: dict[str, Any] = self._stored()
         # What an interrupted run has finished counts against the time.
-        spent = sum(
-            stage.record()["seconds"]
-            for stage in self.plan().stages
-            if stage.is_done and stage.label in self.record["shares"]
-        )
+        decided = (stage for stage in self.plan().stages if stage.identifier in self.record["shares"])
+        spent = sum(stage.record()["seconds"] for stage in decided if stage.is_done)
         self.deadline = started + 60 * minutes - spent
 
     def plan(self, undecided: float = 1) -> Plan:
@@ -69,32 +65,37 @@ class Budget:
 
     def run(self) -> Plan:
         """Build every stage, and return the plan as it was carried out."""
+        if self.record["pace"] is None:
+            self._choose_size()
+            self._announce(self.plan())
         while True:
             plan = self.plan()
-            waiting = [self._is_open(stage) or not stage.is_done for stage in plan.stages]
-            if not hardware.as_main_sees(any(waiting)):
+            waiting = (place for place, stage in enumerate(plan.stages) if self._is_open(stage) or not stage.is_done)
+            if (place := hardware.as_main_sees(next(waiting, None))) is None:
                 return plan
-            stage = plan.stages[hardware.as_main_sees(any(waiting) and waiting.index(True))]
-            if self.record["pace"] is None:
-                self._choose_size()
-                self._announce(self.plan())
-            elif self._is_open(stage):
-                self._decide(stage.label)
+            stage = plan.stages[place]
+            if self._is_open(stage):
+                self._decide(stage.identifier)
             else:
                 plan.build(stage, self.display)
 
     def _is_open(self, stage: Stage) -> bool:
-        return isinstance(stage, Train | Translate) and stage.label not in self.record["shares"]
+        return stage.identifier is not None and stage.identifier not in self.record["shares"]
 
     def _choose_size(self) -> None:
         """The largest model that the time can train well, judged by short trials."""
         # A CPU starts from the smallest, since one step of a large model can take it a minute.
-        cap, paces = len(CAPS) - 1 if hardware.device().type == "cpu" else 0, {}
+        cap = TIGHTEST_CAP if hardware.device().type == "cpu" else 0
+        paces: dict[str, float] = {}
         while (key := self._first_training(cap).key) not in paces:
             paces[key] = self._trial(self._first_training(cap))
             fitting = (size for size in range(len(CAPS)) if self._fits(size, paces, paces[key]))
-            cap = hardware.as_main_sees(next(fitting, len(CAPS) - 1))
-        self._write(lambda record: record if record["pace"] else record | {"cap": cap, "pace": paces[key]})
+            cap = hardware.as_main_sees(next(fitting, TIGHTEST_CAP))
+        chosen = {"cap": cap, "pace": paces[key]}
+        # Checked before it is stored, so that the pace of a busy moment does not bind the next try.
+        self.record = self.record | chosen
+        self._enough_share(paces[key])
+        self._write(lambda record: record if record["pace"] else record | chosen)
 
     def _announce(self, plan: Plan) -> None:
         self.display.say(f"The model that fits the time: {plan.describe_model()}.", "bold")
@@ -105,38 +106,57 @@ class Budget:
         """Whether there is time for a training token for each weight. With less, a smaller model does better."""
         training = self._first_training(cap)
         # An untried size has the benefit of the doubt, since larger models use a device better.
-        pace, weights = paces.get(training.key, latest / 2), multiplications(training.settings)
-        return self._models * pace * training_work(weights, training.settings) < self._seconds_left()
+        pace, tokens = paces.get(training.key, latest / 2), costs.weights(training.settings)
+        return self._models * pace * costs.training_work(tokens, training.settings) < self._seconds_left()
 
     def _seconds_left(self) -> float:
         return self.deadline - time.monotonic() - _SECONDS_TO_FINISH
 
-    def _decide(self, label: str) -> None:
+    def _decide(self, identifier: str | None) -> None:
         # As the latest training of this run went, or else as its trial did.
-        share = self._share(self.display.training_pace or self.record["pace"])
-        size = next(stage.size for stage in self.plan(share).stages if stage.label == label)
-        self._write(
-            lambda record: (
-                record | {"shares": {label: share} | record["shares"], "sizes": {label: size} | record["sizes"]}
-            )
-        )
+        share = self._enough_share(self.display.training_pace or self.record["pace"])
+        stage = next(stage for stage in self.plan(share).stages if stage.identifier == identifier)
 
-    def _share(self, pace: float) -> float:
-        """The share of their usual length at which the undecided stages fill the time left."""
-        left, low, high = self._seconds_left(), 1e-4, _LONGEST
-        for _ in range(10):
-            middle = (low * high) ** 0.5
-            seconds = sum(stage.seconds_at(pace) for stage in self.plan(middle).stages if not stage.is_done)
-            low, high = (middle, high) if seconds < left else (low, middle)
-        return float(f"{low:.3g}")
+        def decided(record: dict[str, Any]) -> dict[str, Any]:
+            shares, sizes = {identifier: share} | record["shares"], {stage.label: stage.size} | record["sizes"]
+            return record | {"shares": shares, "sizes": sizes}
+
+        self._write(decided)
+
+    def _enough_share(self, pace: float) -> float:
+        """The share of their usual length at which the undecided stages fill the time left, if it is worth having."""
+        left = self._seconds_left()
+        share = hardware.as_main_sees(_largest_share(lambda share: self._seconds(share, pace) < left))
+        if starved := self._starved(share):
+            needed = self._seconds(_largest_share(lambda share: bool(self._starved(share))), pace)
+            minutes = math.ceil(_MARGIN_IN_ADVICE * (self.record["minutes"] + (needed - left) / 60))
+            raise HfmtError(
+                f"--minutes {self.record['minutes']:g} is too little here: {starved[0].name} would get "
+                f"{starved[0].planned_steps} of the {_fewest_steps(starved[0])} steps that are the least worth "
+                f"scoring. Give --minutes {minutes} or more, or try again when the machine is less busy."
+            )
+        return share
+
+    def _seconds(self, share: float, pace: float) -> float:
+        return sum(stage.seconds_at(pace) for stage in self.plan(share).stages if not stage.is_done)
+
+    def _starved(self, share: float) -> list[Train]:
+        """The models that this share would leave untrained. The user may ask for few steps, though."""
+        usual = {training.identifier: training.planned_steps for training in self.plan().trainings}
+        return [
+            training
+            for training in self.plan(share).trainings
+            if training.is_first_round
+            and self._is_open(training)
+            and training.planned_steps < min(_fewest_steps(training), usual[training.identifier])
+        ]
 
     def _first_training(self, cap: int) -> Train:
-        return next(stage for stage in self.plan_for(Effort(cap)).stages if isinstance(stage, Train))
+        return self.plan_for(Effort(cap)).trainings[0]
 
     def _trial(self, training: Train) -> float:
-        for earlier in training.inputs:
-            for stage in stages_of([earlier]):
-                cache.build(stage, self.display)
+        for stage in stages_of(training.inputs):
+            cache.build(stage, self.display)
         pace = Pace(training.work)
 
         def progress(done: int, total: int, note: str) -> None:
@@ -148,23 +168,38 @@ class Budget:
         label = "measure this machine's speed"
         with tempfile.TemporaryDirectory() as folder, self.display.waiting(label), suppress(_MeasuredError):
             training.fit(Path(folder), Path(folder), progress)
-        cache.release_trainers()
-        return hardware.as_main_sees(pace.seconds_a_unit or 1e-15)
+        cache.release_memory()
+        return hardware.as_main_sees(pace.seconds_a_unit or _INSTANT)
 
-    def _read(self) -> None:
-        if self.path.exists():
-            self.record = read_json(self.path)
-            check_format(self.record, FORMAT, self.path)
+    def _stored(self) -> dict[str, Any]:
+        """A damaged record is begun again."""
+        try:
+            record = read_json(self.path)
+        except (FileNotFoundError, HfmtError):
+            return self._new
+        check_format(record, FORMAT, self.path)
+        return record
 
     def _write(self, change: Callable[[dict[str, Any]], dict[str, Any]]) -> None:
         """What another run has recorded meanwhile stands."""
         if hardware.processes().is_main_process:
             with FileLock(self.path.with_suffix(".lock")):
-                stored = read_json(self.path) if self.path.exists() else self.record | {"pace": None}
-                self.record = change(stored)
+                self.record = change(self._stored())
                 write_json(self.path, self.record)
         self.record = hardware.as_main_sees(self.record)
 
 
+def _largest_share(holds: Callable[[float], bool]) -> float:
+    low, high = _SHORTEST, _LONGEST
+    for _ in range(_HALVINGS):
+        middle = math.sqrt(low * high)
+        low, high = (middle, high) if holds(middle) else (low, middle)
+    return float(f"{low:.3g}")
+
+
+def _fewest_steps(training: Train) -> int:
+    return _FEWEST_STEPS_FROM_A_MODEL if training.start.weights_folder else _FEWEST_STEPS_FROM_RANDOM
+
+
 def _translates(plan: Plan) -> bool:
-    return any(isinstance(stage, Translate) for stage in plan.stages)
+    return any(stage.synthetic_rows for stage in plan.stages)

@@ -5,12 +5,15 @@ import importlib.util
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from hfmt.errors import HfmtError
 from hfmt.pipeline import recipes
 
-Recipe = Callable[[Any], Any]
+if TYPE_CHECKING:
+    from hfmt.pipeline.study import Study, System
+
+Recipe = Callable[["Study"], "System"]
 PAPER: list[Recipe] = [
     recipes.bilingual,
     recipes.multilingual,
@@ -26,6 +29,11 @@ PAPER: list[Recipe] = [
     recipes.mbart_bt,
 ]
 RECIPES: dict[str, Recipe] = {recipe.__name__: recipe for recipe in (recipes.best, *PAPER)}
+
+
+def describe(recipe: Recipe) -> str:
+    """The first line of its docstring, which `hfmt recipes` and the report both show."""
+    return (recipe.__doc__ or "").strip().partition("\n")[0]
 
 
 def split_names(names: str | Recipe | Sequence[str | Recipe]) -> list[str | Recipe]:

@@ -4,14 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from hfmt.data.direction import Direction
 from hfmt.errors import HfmtError
-from hfmt.pipeline import cache
 from hfmt.pipeline.catalogue import RECIPES, Recipe
-from hfmt.pipeline.display import Display
-from hfmt.pipeline.graph import Stage, stages_of
-from hfmt.pipeline.scoring_stages import BertScore, Score
+from hfmt.pipeline.graph import cache
+from hfmt.pipeline.graph.display import Display
+from hfmt.pipeline.graph.nodes import Stage, stages_of
+from hfmt.pipeline.stages.scoring import BertScore, Score
+from hfmt.pipeline.stages.training import Train
 from hfmt.pipeline.study import MissingCorpusError, Study, System
-from hfmt.pipeline.training_stages import Train
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,8 @@ class Cell:
     bertscore: BertScore | None
 
     @property
-    def direction(self) -> str:
-        return f"{self.scored.source}-{self.scored.target}"
+    def direction(self) -> Direction:
+        return self.scored.direction
 
     @property
     def stages(self) -> list[Stage]:
@@ -33,27 +34,31 @@ class Cell:
 
 class Plan:
     def __init__(self, study: Study, recipes: Mapping[str, Recipe], *, bertscore: bool) -> None:
-        self.study, self.cells = study, []
-        splits = {"dev": study.material.dev, "test": study.material.test}
-        for name, recipe in recipes.items():
-            system = _system(study, name, recipe)
+        self.study, self.recipes = study, recipes
+        self.systems = {name: _system(study, name, recipe) for name, recipe in recipes.items()}
+        self.cells: list[Cell] = []
+        for name, system in self.systems.items():
             for direction in study.directions:
-                forward = direction[0] == study.low_resource
-                directed = {split: corpus if forward else corpus.reversed() for split, corpus in splits.items()}
-                scored = Score(study.out, system.models[direction], directed)
+                scored = Score(study.out, system.models[direction], study.scored_splits(direction))
                 self.cells.append(Cell(name, scored, BertScore(scored) if bertscore else None))
 
     @cached_property
     def stages(self) -> list[Stage]:
         return stages_of(cell.bertscore or cell.scored for cell in self.cells)
 
+    @cached_property
+    def trainings(self) -> list[Train]:
+        """Those among `stages`, in their order."""
+        planned = self.study.shared.trainings
+        return [planned[stage.key] for stage in self.stages if stage.key in planned]
+
     def describe_model(self) -> str:
-        settings = next(stage.settings for stage in self.stages if isinstance(stage, Train))
-        return f"{settings.architecture}, width {settings.width}, {settings.layers}+{settings.layers} layers"
+        shape = self.trainings[0].settings
+        return f"{shape.architecture}, width {shape.width}, {shape.layers}+{shape.layers} layers, {shape.heads} heads"
 
     def build(self, stage: Stage, display: Display) -> None:
         """Build one stage, while the data of the next training is made ready."""
-        if training := next((one for one in self.stages if isinstance(one, Train) and not one.is_done), None):
+        if training := next((training for training in self.trainings if not training.is_done), None):
             training.look_ahead()
         cache.build(stage, display)
 

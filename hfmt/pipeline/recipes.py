@@ -1,11 +1,14 @@
-"""The recipes. Each one's first docstring line is what `hfmt recipes` shows."""
+"""The recipes. Each one's first docstring line is what `hfmt recipes` and the report show."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from hfmt.data.kinds import Kind
+
 if TYPE_CHECKING:
-    from hfmt.pipeline.graph import Corpus
+    from hfmt.data.direction import Direction
+    from hfmt.pipeline.stages.corpus import Corpus
     from hfmt.pipeline.study import Study, System
 
 # Of larger monolingual corpora, `best` takes the sentences that most resemble the training set.
@@ -14,6 +17,11 @@ _ENOUGH_TEXT = 200_000
 _FEW_PAIRS = 30_000
 # When time is short, the pair is upsampled toward this many epochs, up to this share of the mix.
 _OWN_EPOCHS, _MOST_OWN_SHARE = 16, 0.8
+# Lengths, as shares of a usual training.
+_FIRST_ROUND, _LATER_ROUNDS, _LAST_PASS = 0.3, (0.25, 0.3, 0.5), 0.03
+_LAST_PASS_RATE, _LAST_PASS_UPSAMPLING = 0.2, 3
+# How often a sentence of the pair is denoised for each time that it is translated.
+_DENOISING_SHARE = 0.25
 
 
 def bilingual(study: Study) -> System:
@@ -34,39 +42,39 @@ def bt_train(study: Study) -> System:
 
 def bt_mono(study: Study) -> System:
     """bt_train, and monolingual text back-translated by it."""
-    return _with_mono(study, bt_train(study), "bt_mono", backwards=True)
+    return _with_mono(study, Kind.BACK_TRANSLATED, bt_train(study), "bt_mono")
 
 
 def bt_mono_lrl(study: Study) -> System:
     """bt_mono, with synthetic pairs of the low-resource language only."""
-    return _with_mono(study, bt_train(study), "bt_mono_lrl", [study.low_resource], backwards=True)
+    return _with_mono(study, Kind.BACK_TRANSLATED, bt_train(study), "bt_mono_lrl", [study.low_resource])
 
 
 def bt_mono_hrl(study: Study) -> System:
     """bt_mono, with synthetic pairs of the related languages only."""
     _related(study)
-    return _with_mono(study, bt_train(study), "bt_mono_hrl", study.related_languages, backwards=True)
+    return _with_mono(study, Kind.BACK_TRANSLATED, bt_train(study), "bt_mono_hrl", study.related_languages)
 
 
 def st_mono(study: Study) -> System:
     """bt_train, and monolingual text translated forward by it (self-training)."""
-    return _with_mono(study, bt_train(study), "st_mono", backwards=False)
+    return _with_mono(study, Kind.SELF_TRAINED, bt_train(study), "st_mono")
 
 
 def st_mono_lrl(study: Study) -> System:
     """st_mono, with synthetic pairs of the low-resource language only."""
-    return _with_mono(study, bt_train(study), "st_mono_lrl", [study.low_resource], backwards=False)
+    return _with_mono(study, Kind.SELF_TRAINED, bt_train(study), "st_mono_lrl", [study.low_resource])
 
 
 def st_mono_hrl(study: Study) -> System:
     """st_mono, with synthetic pairs of the related languages only."""
     _related(study)
-    return _with_mono(study, bt_train(study), "st_mono_hrl", study.related_languages, backwards=False)
+    return _with_mono(study, Kind.SELF_TRAINED, bt_train(study), "st_mono_hrl", study.related_languages)
 
 
 def bt_st(study: Study) -> System:
     """bt_mono, and self-training by it."""
-    return _with_mono(study, bt_mono(study), "bt_st", backwards=False)
+    return _with_mono(study, Kind.SELF_TRAINED, bt_mono(study), "bt_st")
 
 
 def mbart(study: Study) -> System:
@@ -85,21 +93,26 @@ def best(study: Study) -> System:
     rows = max(_ENOUGH_TEXT, sum(corpus.rows for corpus in real) // 2)
     own_text = [text for text in study.mono() if text.source_lang not in study.related_languages]
     texts = study.related_text() + [study.most_similar(text, rows) for text in own_text]
-    if not texts or not study.settings.runs_out_of_data(study.epochs_in_time(real)):
+    if not texts or not study.has_time_to_exhaust(real):
         return study.choose_length_penalty(_mostly_own(study, "best", 1))
     # The smallest comes last, since the device waits while the last one's translations are tokenised.
     texts.sort(key=lambda text: -text.rows * text.words)
-    system = (
-        study.train(real, name="best round 1", length=0.3)
-        if study.related()
-        else _mostly_own(study, "best round 1", 0.3)
-    )
-    for number, length in ((2, 0.25), (3, 0.3), (4, 0.5)):
+    if study.related():
+        system = study.train(real, name="best round 1", length=_FIRST_ROUND)
+    else:
+        system = _mostly_own(study, "best round 1", _FIRST_ROUND)
+    for number, length in enumerate(_LATER_ROUNDS, start=2):
         # Greedy search teaches as well as a beam does, and the time saved buys a round.
         synthetic = study.back_translate(system, texts, only=[study.low_resource], beam=1)
         system = study.train(real + synthetic, start=system, name=f"best round {number}", length=length)
-    rate, upsample = study.settings.learning_rate / 5, 3 * study.settings.upsample
-    system = study.train(real, start=system, name="best last pass", length=0.03, learning_rate=rate, upsample=upsample)
+    system = study.train(
+        real,
+        start=system,
+        name="best last pass",
+        length=_LAST_PASS,
+        learning_rate=_LAST_PASS_RATE * study.settings.learning_rate,
+        upsample=_LAST_PASS_UPSAMPLING * study.settings.upsample,
+    )
     return study.choose_length_penalty(system)
 
 
@@ -109,7 +122,7 @@ def _mostly_own(study: Study, name: str, length: float) -> System:
     times = _upsampling(study) if related else study.settings.upsample
     is_few = pairs[0].rows <= _FEW_PAIRS
     fragments = [corpus.repeated(corpus.repeat * times) for corpus in study.fragments() if is_few]
-    sides = [text.repeated(0.25 * times) for text in study.training_text()[:2] if is_few]
+    sides = [text.repeated(_DENOISING_SHARE * times) for text in study.pair_text() if is_few]
     return study.train(pairs + related + fragments, denoise=sides, name=name, length=length, upsample=times)
 
 
@@ -132,10 +145,10 @@ def _denoised(study: Study) -> System:
     return study.denoise(study.mono())
 
 
-def _with_mono(study: Study, base: System, name: str, only: list[str] | None = None, *, backwards: bool) -> System:
-    def missing(direction: tuple[str, str]) -> str:
-        lang = direction[backwards]
+def _with_mono(study: Study, kind: Kind, base: System, name: str, only: list[str] | None = None) -> System:
+    def missing(direction: Direction) -> str:
+        lang = direction.target if kind is Kind.BACK_TRANSLATED else direction.source
         return f"monolingual {' or '.join(only) if only and lang == study.low_resource else lang} text, under [mono]"
 
-    synthetic = (study.back_translate if backwards else study.self_train)(base, study.mono(), only)
+    synthetic = study.synthetic(kind, base, study.mono(), only)
     return study.train(base.corpora + study.need(synthetic, missing), name=name)

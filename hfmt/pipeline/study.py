@@ -1,4 +1,4 @@
-"""What a recipe works with. Its methods describe stages; none of them computes anything."""
+"""What a recipe works with. Its methods describe stages; none of them builds one."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -11,20 +11,31 @@ from datasets import Dataset
 
 from hfmt.augment import selection
 from hfmt.augment.fragments import fragments
-from hfmt.augment.respelling import respell
+from hfmt.augment.respelling import has_regular_changes, respell
 from hfmt.data.arrays import spread_rows
-from hfmt.data.cleaning import HeldOut, Report
-from hfmt.data.datafile import Data
+from hfmt.data.cleaning import Report
+from hfmt.data.data import Data
+from hfmt.data.direction import Direction
+from hfmt.data.kinds import Kind
 from hfmt.data.schema import select
 from hfmt.errors import HfmtError
-from hfmt.pipeline.decoding_stages import SetDecoding, training_of, with_decoding
-from hfmt.pipeline.graph import Corpus
-from hfmt.pipeline.lookahead import Lookahead
-from hfmt.pipeline.text_stages import Transform, Translate, translation_label
-from hfmt.pipeline.training_stages import Existing, LearnVocabulary, Train, epoch_tokens, training_work
-from hfmt.settings import FRAGMENTS, RESPELT, Settings, resolve, size_for
+from hfmt.pipeline.planner import TrainingPlanner
+from hfmt.pipeline.stages.corpus import Corpus
+from hfmt.pipeline.stages.costs import epoch_tokens, training_work
+from hfmt.pipeline.stages.decoding import SetDecoding
+from hfmt.pipeline.stages.fingerprints import Fingerprints
+from hfmt.pipeline.stages.lookahead import Lookahead
+from hfmt.pipeline.stages.models import ModelStage
+from hfmt.pipeline.stages.scoring import Split
+from hfmt.pipeline.stages.training import Train
+from hfmt.pipeline.stages.transforming import Transform
+from hfmt.pipeline.stages.translating import Translate
+from hfmt.presets import runs_out_of_data, shares_a_model, size_for
+from hfmt.settings import Settings
 
-Direction = tuple[str, str]
+_FRAGMENTS_A_PAIR, _FRAGMENTS_A_PAIR_AND_EPOCH, _FRAGMENTS_IN_A_SENTENCE = 12, 0.5, 3
+# Text is cut back later than steps are: a sentence is translated once, and then trained on often.
+_TEXT_SHARE_FOR_STEP_SHARE = 2
 
 
 class MissingCorpusError(HfmtError):
@@ -36,14 +47,14 @@ class System:
     """The models that a recipe trained, by direction, and their training data. One model may serve both."""
 
     corpora: list[Corpus]
-    models: Mapping[Direction, Any]
+    models: Mapping[Direction, ModelStage]
 
 
 @dataclass(frozen=True)
 class Effort:
     """How a time limit scales a plan: a cap on the model's size, and each stage's share of its usual length.
 
-    `work` is the multiplications that the time allows for one model.
+    `shares` goes by the stages' identifiers. `work` is the multiplications that the time allows for one model.
     """
 
     cap: int = 0
@@ -51,96 +62,112 @@ class Effort:
     undecided: float = 1
     work: float = math.inf
 
-    def share(self, label: str) -> float:
-        return self.shares.get(label, self.undecided)
+    def share(self, identifier: str) -> float:
+        return self.shares.get(identifier, self.undecided)
 
 
-class Material:
-    """A data file's text as graph nodes, hashed once however often a plan is drawn up."""
+@dataclass(frozen=True)
+class SharedState:
+    """What outlives one drawing of the plan. A time limit draws it many times, and nothing is hashed twice."""
 
-    def __init__(self, data: Data) -> None:
-        self.data, (self.low, self.other) = data, data.pair
-        self.train, self.dev, self.test = (self._pairs(rows, self.low) for rows in (data.train, data.dev, data.test))
-        self.related = [self._pairs(rows, lang) for lang, rows in data.related.items()]
-        self.mono = {lang: Corpus.of(rows, f"mono.{lang}", lang) for lang, rows in data.mono.items()}
-        self.synthetic_reports: dict[str, Report] = {}
-        self.lookahead = Lookahead()
-
-    @cached_property
-    def held_out(self) -> HeldOut:
-        return HeldOut([self.data.dev, self.data.test])
-
-    def _pairs(self, rows: Dataset, lang: str) -> Corpus:
-        return Corpus.of(rows, f"{lang}-{self.other}", lang, self.other)
+    corpora: dict[int, Corpus] = field(default_factory=dict)
+    can_be_respelt: dict[str, bool] = field(default_factory=dict)
+    trainings: dict[str, Train] = field(default_factory=dict)
+    synthetic_reports: dict[str, Report] = field(default_factory=dict)
+    fingerprints: Fingerprints = field(default_factory=Fingerprints)
+    lookahead: Lookahead = field(default_factory=Lookahead)
 
 
 @dataclass(frozen=True)
 class Study:
     """Corpora come in lists that cover both directions. Under `paper`, each direction's model takes its half."""
 
-    material: Material
+    data: Data
     out: Path
     preset: str
     overrides: Mapping[str, Any]
     seed: int
     directions: Sequence[Direction]
-    init: Existing | None = None
+    init: ModelStage | None = None
     effort: Effort = Effort()
     name: str = "model"
+    shared: SharedState = field(default_factory=SharedState)
 
     @property
     def low_resource(self) -> str:
-        return self.material.low
+        return self.data.pair[0]
+
+    @property
+    def partner(self) -> str:
+        return self.data.pair[1]
 
     @property
     def related_languages(self) -> list[str]:
-        return list(self.material.data.related)
+        return list(self.data.related)
 
     @property
     def settings(self) -> Settings:
         """The settings for training on all real pairs."""
-        return self._settings(self.pairs() + self.related(), 1, {})
+        return self._planner.settings(self.pairs() + self.related())
 
     def epochs_in_time(self, corpora: Sequence[Corpus]) -> float:
         """How often the time limit would let one training go through these. Infinite without a limit."""
         return self.effort.work / training_work(epoch_tokens(corpora), self.settings)
 
+    def has_time_to_exhaust(self, corpora: Sequence[Corpus]) -> bool:
+        """Whether the model would then gain more from new data than from further steps."""
+        return runs_out_of_data(self.settings, self.epochs_in_time(corpora))
+
     def named(self, name: str) -> Self:
         return replace(self, name=name)
 
+    def with_effort(self, effort: Effort) -> Self:
+        return replace(self, effort=effort)
+
     def pairs(self) -> list[Corpus]:
-        return _both_ways([self.material.train])
+        return _both_ways([self._own])
 
     def related(self) -> list[Corpus]:
-        return _both_ways(self.material.related)
+        return _both_ways(self._related)
 
     def respelt(self) -> list[Corpus]:
-        """`related()`, spelt more like the low-resource language."""
-        return _both_ways(
-            self.transform(respell, corpus, self.material.train, becomes={"origin": _respelt_origin(corpus)})
-            for corpus in self.material.related
-        )
+        """`related()`, spelt more like the low-resource language where the two have regular changes."""
+        return _both_ways(map(self._respelt, self._related))
 
     def fragments(self) -> list[Corpus]:
         """Phrases cut from `pairs()`. An epoch draws one for every two pairs, from up to twelve times as many."""
-        whole = self.material.train
-        becomes = {"origin": f"{FRAGMENTS} {whole.origin}", "rows": 12 * whole.rows, "words": whole.words / 3}
-        return _both_ways([self.transform(fragments, whole, becomes=becomes, rows=becomes["rows"]).repeated(1 / 24)])
+        whole, rows = self._own, _FRAGMENTS_A_PAIR * self._own.rows
+        becomes = {
+            "origin": f"fragments of {whole.origin}",
+            "kind": Kind.FRAGMENTS,
+            "rows": rows,
+            "words": whole.words / _FRAGMENTS_IN_A_SENTENCE,
+        }
+        cut = self.transform(fragments, whole, becomes=becomes, rows=rows)
+        return _both_ways([cut.repeated(_FRAGMENTS_A_PAIR_AND_EPOCH / _FRAGMENTS_A_PAIR)])
 
     def mono(self) -> list[Corpus]:
-        return list(self.material.mono.values())
+        return [self._corpus(rows, Kind.MONOLINGUAL, lang) for lang, rows in self.data.mono.items()]
+
+    def pair_text(self) -> list[Corpus]:
+        """Each side of the pair, as monolingual text."""
+        return self._own.sides()
 
     def related_text(self) -> list[Corpus]:
         """The other side of the related pairs, which the low-resource language has no translation of."""
-        return [corpus.side("target") for corpus in self.material.related]
+        return [corpus.side("target") for corpus in self._related]
 
     def training_text(self) -> list[Corpus]:
         """Each side of each real parallel corpus, as monolingual text."""
-        return [
-            corpus.side(side)
-            for corpus in (self.material.train, *self.material.related)
-            for side in ("source", "target")
-        ]
+        return [side for corpus in (self._own, *self._related) for side in corpus.sides()]
+
+    def scored_splits(self, direction: Direction) -> dict[str, Split]:
+        def directed(rows: Dataset) -> Corpus:
+            corpus = self._corpus(rows, Kind.REAL, self.low_resource, self.partner)
+            return corpus if direction.source == self.low_resource else corpus.reversed()
+
+        held = {"dev": self.data.dev, "test": self.data.test}
+        return {name: Split(directed(rows), directed(self.data.as_given.get(name, rows))) for name, rows in held.items()}
 
     def train(
         self,
@@ -158,21 +185,19 @@ class Study:
         """
         if not corpora or any(corpus.target_lang is None for corpus in corpora):
             raise HfmtError("train takes a list of parallel corpora. Make pairs of monolingual text first.")
-        name, shared = (
-            name or self.name,
-            (dict(self.overrides) | settings).get("both_directions", self.preset == "tuned"),
-        )
-        pair = self.material.data.pair
-        dev = {pair: self.material.dev, (pair[1], pair[0]): self.material.dev.reversed()}
+        name, is_shared = name or self.name, shares_a_model(self.preset, {**self.overrides, **settings})
         models = {}
-        for direction in dev:
-            served = [known for known in dev if shared or known == direction]
+        for direction in self._dev:
+            served = list(self._dev) if is_shared else [direction]
             own = [corpus for corpus in corpora if self._direction_of(corpus.source_lang) in served]
             if own:
-                label = name if shared else f"{name} {'-'.join(direction)}"
-                first = start.models[direction] if start else None
                 models[direction] = self._train(
-                    label, [*own, *denoise], [dev[known] for known in served], first, length, settings
+                    name if is_shared else f"{name} {direction.label}",
+                    [*own, *denoise],
+                    [self._dev[known] for known in served],
+                    start.models[direction] if start else None,
+                    length,
+                    settings,
                 )
         return System(list(corpora), models)
 
@@ -180,22 +205,44 @@ class Study:
         self, texts: Sequence[Corpus], *, name: str = "denoising", length: float = 1, **settings: Any
     ) -> System:
         """One model, pre-trained to restore noised text, for `train` to start from."""
-        dev = [self.material.dev.side(side) for side in ("source", "target")]
-        dev = [text for text in dev if any(text.source_lang == known.source_lang for known in texts)]
-        model = self._train(name, texts, dev, None, length, settings)
-        return System([], dict.fromkeys([self._direction_of(lang) for lang in self.material.data.pair], model))
+        languages = {text.source_lang for text in texts}
+        sides = self._dev[self._direction_of(self.low_resource)].sides()
+        model = self._train(name, texts, [dev for dev in sides if dev.source_lang in languages], None, length, settings)
+        return System([], dict.fromkeys(self._dev, model))
 
     def back_translate(
         self, system: System, texts: Sequence[Corpus], only: Iterable[str] | None = None, beam: int | None = None
     ) -> list[Corpus]:
         """Pairs whose target is the real text. `only` names the low-resource or related languages to pair with."""
-        return self._synthetic(system, texts, only, beam, backwards=True)
+        return self.synthetic(Kind.BACK_TRANSLATED, system, texts, only, beam)
 
     def self_train(
         self, system: System, texts: Sequence[Corpus], only: Iterable[str] | None = None, beam: int | None = None
     ) -> list[Corpus]:
         """Pairs whose source is the real text."""
-        return self._synthetic(system, texts, only, beam, backwards=False)
+        return self.synthetic(Kind.SELF_TRAINED, system, texts, only, beam)
+
+    def synthetic(
+        self,
+        kind: Kind,
+        system: System,
+        texts: Sequence[Corpus],
+        only: Iterable[str] | None = None,
+        beam: int | None = None,
+    ) -> list[Corpus]:
+        wanted, corpora = [self.low_resource, *self.related_languages] if only is None else list(only), []
+        for text in texts:
+            lang = text.source_lang
+            if lang != self.partner and lang not in wanted:
+                continue
+            if (model := system.models.get(self._direction_of(lang))) is None:
+                raise HfmtError(f"{text.origin} cannot be translated: the system trained on nothing from {lang}.")
+            for target in wanted if lang == self.partner else [self.partner]:
+                share = _TEXT_SHARE_FOR_STEP_SHARE * self.effort.share(Translate.identifier_for(model, text, target))
+                stage = Translate(self.out, model, _part_of(text, share), target, beam)
+                strict, reports = model.settings.filter_synthetic, self.shared.synthetic_reports
+                corpora.append(stage.pairs(kind, strict=strict, held_out=self.data.held_out, reports=reports))
+        return corpora
 
     def transform(
         self,
@@ -207,14 +254,16 @@ class Study:
     ) -> Corpus:
         """`function(dataset, *others, **options)` as a cached stage.
 
-        `becomes` tells the plan of a new `origin`, `rows`, `source_lang` or `target_lang`.
+        `becomes` tells the plan of a new `origin`, `kind`, `rows`, `source_lang` or `target_lang`.
         """
-        name = getattr(function, "__name__", "transform").strip("<>")
-        stage = Transform(self.out, f"{name} {corpus.origin}", function, [corpus, *others], options)
-        made = replace(corpus, **(becomes or {}))
-        held_out = self.material.held_out
+        stage = Transform(self.out, function, [corpus, *others], options, self.shared.fingerprints)
+        made, held_out = replace(corpus, **(becomes or {})), self.data.held_out
         return replace(
-            made, load=lambda: stage.load(made.origin, held_out), describe=lambda: held_out.fingerprint, inputs=[stage]
+            made,
+            kind=Kind(made.kind),
+            load=lambda: stage.load(made.origin, held_out),
+            describe=lambda: held_out.fingerprint,
+            inputs=[stage],
         )
 
     def most_similar(self, text: Corpus, rows: int) -> Corpus:
@@ -228,104 +277,76 @@ class Study:
         """Each direction's best on dev, unless the run was given one."""
         if "length_penalty" in self.overrides:
             return system
-
-        def tuned(model: Train | SetDecoding) -> SetDecoding:
-            training = training_of(model)
-            return SetDecoding(training, model.settings, training.dev)
-
-        return replace(system, models={direction: tuned(model) for direction, model in system.models.items()})
+        tuned = {direction: SetDecoding(self.out, model, model.dev) for direction, model in system.models.items()}
+        return replace(system, models=tuned)
 
     def need(self, corpora: list[Corpus], missing: Callable[[Direction], str]) -> list[Corpus]:
         """The same corpora, if some serve each direction that this run asks for."""
         served = {self._direction_of(corpus.source_lang) for corpus in corpora}
         for direction in self.directions:
             if direction not in served:
-                hint = f" (or run only --direction {'-'.join(direction[::-1])})" if served else ""
+                hint = f" (or run only --direction {direction.reversed().label})" if served else ""
                 raise MissingCorpusError(missing(direction) + hint)
         return corpora
 
+    @property
+    def _own(self) -> Corpus:
+        return self._corpus(self.data.train, Kind.REAL, self.low_resource, self.partner)
+
+    @property
+    def _related(self) -> list[Corpus]:
+        return [self._corpus(rows, Kind.RELATED, lang, self.partner) for lang, rows in self.data.related.items()]
+
+    @cached_property
+    def _dev(self) -> dict[Direction, Corpus]:
+        directions = map(self._direction_of, self.data.pair)
+        return {direction: self.scored_splits(direction)["dev"].scored for direction in directions}
+
+    @cached_property
+    def _planner(self) -> TrainingPlanner:
+        size = size_for(sum(corpus.rows for corpus in (self._own, *self._related)), self.effort.cap)
+        dev_tokens, shared = epoch_tokens(list(self._dev.values())), self.shared
+        return TrainingPlanner(
+            self.out, self.preset, self.overrides, self.seed, size, dev_tokens, shared.lookahead, shared.trainings
+        )
+
+    def _corpus(self, rows: Dataset, kind: Kind, source_lang: str, target_lang: str | None = None) -> Corpus:
+        if id(rows) not in self.shared.corpora:
+            origin = f"{source_lang}-{target_lang}" if target_lang else f"mono.{source_lang}"
+            self.shared.corpora[id(rows)] = Corpus.of(rows, origin, kind, source_lang, target_lang)
+        return self.shared.corpora[id(rows)]
+
+    def _respelt(self, related: Corpus) -> Corpus:
+        verdicts = self.shared.can_be_respelt
+        if related.source_lang not in verdicts:
+            verdicts[related.source_lang] = has_regular_changes(related.load(), self.data.train)
+        if not verdicts[related.source_lang]:
+            return related
+        becomes = {"origin": f"respelt {related.origin}", "kind": Kind.RESPELT}
+        return self.transform(respell, related, self._own, becomes=becomes)
+
     def _direction_of(self, source_lang: str) -> Direction:
         """A related language goes with the low-resource one."""
-        low, other = self.material.data.pair
-        return (other, low) if source_lang == other else (low, other)
-
-    def _synthetic(
-        self, system: System, texts: Sequence[Corpus], only: Iterable[str] | None, beam: int | None, *, backwards: bool
-    ) -> list[Corpus]:
-        material, corpora = self.material, []
-        partners = [material.low, *self.related_languages] if only is None else list(only)
-        for text in texts:
-            lang = text.source_lang
-            for target in partners if lang == material.other else [material.other] * (lang in partners):
-                if (model := system.models.get(self._direction_of(lang))) is None:
-                    raise HfmtError(f"{text.origin} cannot be translated: the system trained on nothing from {lang}.")
-                share = self.effort.share(translation_label(text, target, model.name))
-                # Text is cut back later than steps are: a sentence is translated once, and then trained on often.
-                stage = Translate(self.out, model, _part_of(text, 2 * share), target, beam)
-                strict = model.settings.filter_synthetic
-                corpora.append(
-                    stage.pairs(
-                        backwards=backwards,
-                        strict=strict,
-                        held_out=material.held_out,
-                        reports=material.synthetic_reports,
-                    )
-                )
-        return corpora
+        forward = Direction(*self.data.pair)
+        return forward.reversed() if source_lang == self.partner else forward
 
     def _train(
         self,
         name: str,
         corpora: Sequence[Corpus],
         dev: Sequence[Corpus],
-        start: Any,
+        start: ModelStage | None,
         length: float,
-        own: Mapping[str, Any],
-    ) -> Train | SetDecoding:
-        material, start = self.material, start or self.init
-        seen = start.tokens_seen if start else 0
-        shape = start.settings.model_dump(include=Settings.SHAPE) if start else {}
-        settings = self._settings(corpora, length * self.effort.share(f"train {name}"), dict(own) | shape, seen)
-        if isinstance(start, SetDecoding):
-            start = start.trained
-        if start is None:
-            # A joint vocabulary serves every recipe; the paper learns one from each experiment's own training set.
-            alone = settings.vocabulary == "per_language" and all(self._is_own(corpus) for corpus in corpora)
-            given = {(corpus.origin, corpus.source_lang): corpus for corpus in corpora}
-            related = [given.get((_respelt_origin(one), one.source_lang), one) for one in material.related]
-            start = LearnVocabulary(self.out, [material.train, *([] if alone else related)], settings)
-        upsampled = [
-            corpus.repeated(corpus.repeat * settings.upsample) if self._is_own(corpus) else corpus for corpus in corpora
-        ]
-        return with_decoding(Train(self.out, name, start, upsampled, dev, settings, self.seed, material.lookahead))
-
-    def _settings(self, corpora: Sequence[Corpus], length: float, own: Mapping[str, Any], seen: float = 0) -> Settings:
-        material = self.material
-        size = size_for(sum(corpus.rows for corpus in (material.train, *material.related)), self.effort.cap)
-        rows = sum(math.ceil(corpus.rows * min(1, corpus.repeat)) for corpus in corpora)
-        own_rows = sum(corpus.rows for corpus in corpora if self._is_own(corpus))
-        return resolve(
-            self.preset,
-            dict(self.overrides) | dict(own),
-            size,
-            rows=rows,
-            own_rows=own_rows,
-            tokens=epoch_tokens(corpora),
-            length=length,
-            seen=seen,
-            dev_tokens=epoch_tokens(_both_ways([material.dev])),
-        )
-
-    def _is_own(self, corpus: Corpus) -> bool:
-        return corpus.origin == self.material.train.origin
+        own_settings: Mapping[str, Any],
+    ) -> ModelStage:
+        respelt = {corpus.source_lang: corpus for corpus in corpora if corpus.kind is Kind.RESPELT}
+        vocabulary_text = [self._own, *(respelt.get(corpus.source_lang, corpus) for corpus in self._related)]
+        length *= self.effort.share(Train.identifier_for(name))
+        return self._planner.plan(name, corpora, dev, vocabulary_text, start or self.init, length, own_settings)
 
 
 def _both_ways(corpora: Iterable[Corpus]) -> list[Corpus]:
     return [directed for corpus in corpora for directed in (corpus, corpus.reversed())]
-
-
-def _respelt_origin(corpus: Corpus) -> str:
-    return f"{RESPELT} {corpus.origin}"
 
 
 def _part_of(text: Corpus, share: float) -> Corpus:

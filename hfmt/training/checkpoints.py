@@ -8,13 +8,20 @@ from typing import Any
 from transformers import TrainerCallback
 
 from hfmt.errors import HfmtError
-from hfmt.files import commit, read_json, remove, write_json
+from hfmt.files import checksums, commit, is_intact, read_json, remove, write_json
 from hfmt.model import hardware
 from hfmt.training.packed_model import PackedModel
 from hfmt.training.stream import Position
 
 # Written last, once every process has saved its part. The Trainer's own saves are not atomic.
 _WHOLE = "position.json"
+
+
+def _is_undamaged(marker: Path) -> bool:
+    try:
+        return is_intact(marker.parent, read_json(marker)["files"])
+    except HfmtError:
+        return False
 
 
 class Checkpoints(TrainerCallback):
@@ -25,11 +32,11 @@ class Checkpoints(TrainerCallback):
 
     def resume(self) -> str | None:
         """The last whole checkpoint, if any. `position` moves to where it stopped in the stream."""
-        whole = [marker.parent for marker in self.folder.glob(f"checkpoint-*/{_WHOLE}")]
+        whole = [marker.parent for marker in self.folder.glob(f"checkpoint-*/{_WHOLE}") if _is_undamaged(marker)]
         last = hardware.as_main_sees(max(whole, key=lambda path: int(path.name.split("-")[1]), default=None))
         if last is None:
             return None
-        self.position = Position(*read_json(last / _WHOLE))
+        self.position = Position(*read_json(last / _WHOLE)["position"])
         return str(last)
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
@@ -49,8 +56,9 @@ class Checkpoints(TrainerCallback):
         processes, saved = hardware.processes(), self.folder / f"checkpoint-{state.global_step}"
         processes.wait_for_everyone()
         if processes.is_main_process:
+            remove(saved / _WHOLE)
             commit(saved, saved)
-            write_json(saved / _WHOLE, self.position)
+            write_json(saved / _WHOLE, {"position": self.position, "files": checksums(saved)})
             for older in set(self.folder.glob("checkpoint-*")) - {saved}:
                 remove(older / _WHOLE)
                 remove(older)

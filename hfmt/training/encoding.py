@@ -9,6 +9,7 @@ import pyarrow as pa
 from datasets import Dataset
 
 from hfmt.data.groups import split_by_kind
+from hfmt.data.kinds import Kind
 from hfmt.data.schema import column, column_digest, iter_column
 from hfmt.model.sequences import Sequences
 from hfmt.model.vocabulary import Vocabulary
@@ -18,6 +19,7 @@ class Encoded(NamedTuple):
     """One direction of one corpus, without tags or end marks."""
 
     origin: str
+    kind: Kind
     source_lang: str
     target_lang: str
     source: Sequences
@@ -44,6 +46,7 @@ class CorpusEncoder:
         return [
             Encoded(
                 group.origin,
+                group.kind,
                 group.source_lang,
                 group.target_lang,
                 self._column(group.rows, "source", group.source_lang),

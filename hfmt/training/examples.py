@@ -8,7 +8,7 @@ import pyarrow as pa
 from hfmt.model import sequences
 from hfmt.model.sequences import Sequences
 from hfmt.model.vocabulary import EOS, SYNTHETIC, Vocabulary
-from hfmt.settings import BACK_TRANSLATED, FRAGMENTS, Settings
+from hfmt.settings import Settings
 from hfmt.training.bpe_dropout import SHARE_OF_SENTENCES, BpeDropout
 from hfmt.training.encoding import Encoded
 
@@ -34,7 +34,7 @@ class Pairs:
     def __init__(self, encoded: Encoded, vocabulary: Vocabulary, settings: Settings, repeat: float = 1) -> None:
         self.encoded, self.vocabulary, self.settings, self.repeat = encoded, vocabulary, settings, repeat
         self.prefix = [vocabulary.tag(encoded.target_lang)]
-        if settings.tag_synthetic and encoded.origin.startswith((BACK_TRANSLATED, FRAGMENTS)):
+        if settings.tag_synthetic and encoded.kind.is_tagged:
             self.prefix.append(SYNTHETIC)
         sizes = [sequences.lengths(encoded.source) + len(self.prefix) + 1, sequences.lengths(encoded.target) + 1]
         self._kept = np.flatnonzero(np.maximum(*sizes) <= settings.max_length)
@@ -64,6 +64,7 @@ class Pairs:
     def describe(self) -> dict[str, Any]:
         return {
             "origin": self.encoded.origin,
+            "kind": self.encoded.kind,
             "source_lang": self.encoded.source_lang,
             "target_lang": self.encoded.target_lang,
             "rows": len(self.sizes),

@@ -7,18 +7,19 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.utils.tensorboard import SummaryWriter
 from transformers import TrainerCallback
-from transformers.integrations import TensorBoardCallback
 
+from hfmt.data.direction import Direction
+from hfmt.data.kinds import Kind
 from hfmt.errors import HfmtError
 from hfmt.files import write_json
 from hfmt.model import hardware, stock
 from hfmt.model.folder import ModelInfo
 from hfmt.model.quiet import quiet_transformers
 from hfmt.model.vocabulary import Vocabulary
-from hfmt.settings import RESPELT, Settings
+from hfmt.settings import Settings
 from hfmt.terminal import Progress
+from hfmt.training.curves import Curves
 from hfmt.training.examples import Examples
 from hfmt.training.packed_model import PackedModel
 from hfmt.training.spelling import Spelling
@@ -70,7 +71,7 @@ def fit(
     packed = PackedModel(model, settings, device)
     callbacks = [_Reporter(progress)]
     if is_main:
-        callbacks.append(TensorBoardCallback(SummaryWriter(str(curves))))
+        callbacks.append(Curves(curves))
     dev_batches = once(dev, _DEV_BATCH_TOKENS[device.type]) if dev else []
     trainer = PackedTrainer(packed, stream, dev_batches, settings, folder / "checkpoints", callbacks, spelling=spelling)
     with quiet_transformers():
@@ -79,19 +80,19 @@ def fit(
         return ""
     for weight, values in packed.unflatten(best.cpu(), model):
         weight.detach().copy_(values)
-    # A respelt language is nobody's, so the model does not offer it.
-    real = [row for row in mix if row["rows"] and not row["origin"].startswith(RESPELT)]
-    pairs = [(row["source_lang"], row["target_lang"]) for row in real]
-    directions = list(dict.fromkeys(pair for pair in pairs if pair[0] != pair[1]))
-    recorded = settings.model_dump(exclude={"checkpoint_seconds", "engine"})
-    info = ModelInfo(directions, recorded, _length_ratio(corpora), _longest_source(corpora, settings), mix)
+    recorded = settings.for_the_model() | {"epochs": round(stream.epochs_in(settings.steps), 2)}
+    info = ModelInfo(_directions(mix), recorded, _length_ratio(corpora), _longest_source(corpora, settings), mix)
     if start:
         info = info.following(ModelInfo.load(start))
     stock.save(model, vocabulary, info, folder / "model")
     write_json(folder / "curve.json", curve := _curve(trainer.state.log_history))
-    too_long = sum(row["too_long"] for row in mix)
-    remarks = [f"dev loss {min(point['dev_loss'] for point in curve):.2f}"] if curve else []
-    return ", ".join(remarks + [f"{too_long:,} rows left out as over {settings.max_length} tokens"] * bool(too_long))
+    return f"dev loss {min(point['dev_loss'] for point in curve):.2f}" if curve else ""
+
+
+def _directions(mix: Sequence[dict[str, Any]]) -> list[Direction]:
+    # A respelt language is nobody's, so the model does not offer it.
+    offered = [row for row in mix if row["rows"] and row["kind"] not in (Kind.RESPELT, Kind.MONOLINGUAL)]
+    return list(dict.fromkeys(Direction(row["source_lang"], row["target_lang"]) for row in offered))
 
 
 def _length_ratio(corpora: Sequence[Examples]) -> float:

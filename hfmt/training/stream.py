@@ -5,7 +5,7 @@ import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -44,7 +44,14 @@ class Stream:
         self._order = lru_cache(maxsize=4 * len(corpora))(self._shuffle)
 
     def steps_for(self, epochs: float) -> int:
-        return math.ceil(epochs * len(self.chunk(0)) / self._epochs_a_chunk)
+        return math.ceil(epochs * self._batches_a_chunk / self._epochs_a_chunk)
+
+    def epochs_in(self, steps: int) -> float:
+        return steps * self._epochs_a_chunk / self._batches_a_chunk
+
+    @cached_property
+    def _batches_a_chunk(self) -> int:
+        return len(self.chunk(0))
 
     def chunk(self, number: int) -> list[Batch]:
         rows = [self._rows(index, number) for index in range(len(self.corpora))]

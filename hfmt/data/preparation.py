@@ -1,0 +1,148 @@
+"""From the entries of a data file to its `Data`: cleaned, with dev and test drawn and kept out of all the rest."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+from datasets import Dataset
+
+from hfmt.data.cleaning import HeldOut, Report, clean, drop
+from hfmt.data.data import Data
+from hfmt.data.history import History
+from hfmt.data.line_sets import LineSet
+from hfmt.data.loading import distinct_documents
+from hfmt.data.paragraphs import split_paragraphs
+from hfmt.data.sampling import sample_documents
+from hfmt.data.schema import MONO_FEATURES, column, concatenate, from_table, select
+from hfmt.data.splitting import ONE_IN, draw_split
+from hfmt.errors import HfmtError
+
+HELD_ROLES = ("dev", "test")
+_ROLES = ("train", *HELD_ROLES, "related", "mono")
+NOT_SAMPLED = "outside the sample"
+TRAINED_ON = "that the starting model trained on"
+UNVOUCHED = (
+    "These scores cannot be vouched for: training went on from a model with no record of what it trained on, "
+    "and that may include dev and test."
+)
+# Any two sets share a few stock phrases.
+_NOTABLE_OVERLAP = 0.1
+_FEW_TEST_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Part:
+    """One entry of the data file, on its way to being clean."""
+
+    role: str
+    languages: tuple[str, ...]
+    rows: Dataset
+    report: Report
+    as_given: Dataset | None = None
+
+
+def title(role: str, languages: tuple[str, ...]) -> str:
+    return f"{role} {'-'.join(languages)}"
+
+
+def prepare(parts: list[Part], history: History, mono_size: int | None) -> Data:
+    held = [_without_trained(part, history) for part in parts if part.role in HELD_ROLES]
+    training = [_cleaned(part) for part in parts if part.role not in HELD_ROLES]
+    # Test first, so that a line which both could take is scored.
+    for role, earlier_in_the_other in (("test", history.dev), ("dev", history.test)):
+        if not any(part.role == role for part in held):
+            taken = LineSet.union([LineSet(part.rows for part in held), earlier_in_the_other])
+            training, drawn = _draw(training, role, taken, history)
+            held.append(drawn)
+    held_out = HeldOut.union([LineSet(part.rows for part in held), history.dev, history.test])
+    training = [replace(part, rows=held_out.remove(part.rows, part.report)) for part in training]
+    by_role = {role: [part for part in training + held if part.role == role] for role in _ROLES}
+
+    def by_language(role: str) -> dict[str, list[Part]]:
+        languages = dict.fromkeys(part.languages[0] for part in by_role[role])
+        return {lang: [part for part in by_role[role] if part.languages[0] == lang] for lang in languages}
+
+    train, dev, test = (_join(by_role[role]) for role in ("train", *HELD_ROLES))
+    low_resource, partner = by_role["train"][0].languages
+    return Data(
+        (low_resource, partner),
+        train,
+        dev,
+        test,
+        related={lang: _join(same) for lang, same in by_language("related").items()},
+        mono={lang: _join_mono(same, mono_size) for lang, same in by_language("mono").items()},
+        as_given={role: concatenate([part.as_given or part.rows for part in by_role[role]]) for role in HELD_ROLES},
+        held_out=held_out,
+        reports=[part.report for same in by_role.values() for part in same],
+        train_reports=[part.report for part in by_role["train"]],
+        warnings=[f"Test has only {len(test):,} rows, so its scores are rough."] if len(test) < _FEW_TEST_ROWS else [],
+        caveats=_caveats(dev, test, history),
+    )
+
+
+def _cleaned(part: Part) -> Part:
+    rows = part.rows if part.role == "mono" else split_paragraphs(part.rows, part.report)
+    return replace(part, rows=clean(rows, part.report))
+
+
+def _without_trained(part: Part, history: History) -> Part:
+    return replace(part, rows=drop(part.rows, history.trained.matches(part.rows), TRAINED_ON, part.report))
+
+
+def _draw(training: list[Part], role: str, taken: LineSet, history: History) -> tuple[list[Part], Part]:
+    """The training parts without the rows that `role` takes from all of the pair's own, and those rows."""
+    own = [part for part in training if part.role == "train"]
+    pairs = concatenate([part.rows for part in own])
+    chosen = draw_split(pairs, role, taken, history)
+    if not chosen.any() and history.trained.matches(pairs).any():
+        raise HfmtError(
+            f"No pair is left for {role}: the starting model has trained on those that could serve. Bring the pairs "
+            "that it held out, or new ones, or leave out --init."
+        )
+    if not chosen.any() or chosen.all():
+        read = "; ".join(f"{part.report.name}: {part.report.read:,} read{part.report.explain_drops()}" for part in own)
+        raise HfmtError(
+            f"There are too few different pairs to hold out dev and test. {read}. One in {ONE_IN} goes to each, "
+            "so bring 100 or more, or name dev and test in a data file."
+        )
+    masks = np.split(chosen, np.cumsum([len(part.rows) for part in own])[:-1])
+    rest = [
+        replace(part, rows=drop(part.rows, mask, f"held out as {role}", part.report))
+        for part, mask in zip(own, masks, strict=True)
+    ]
+    report = Report(f"{title(role, own[0].languages)} (held out of train)", kept=int(chosen.sum()))
+    drawn = Part(role, own[0].languages, select(pairs, chosen), report)
+    return rest + [part for part in training if part.role != "train"], drawn
+
+
+def _caveats(dev: Dataset, test: Dataset, history: History) -> list[str]:
+    caveats = [] if history.is_complete else [UNVOUCHED]
+    shared = int(LineSet.union([LineSet([dev]), history.dev]).matches(test).sum())
+    if shared > _NOTABLE_OVERLAP * len(test):
+        caveats.append(
+            f"Test also chose the model: {shared:,} of its {len(test):,} rows are in dev too, so its scores are too high."
+        )
+    return caveats
+
+
+def _join(parts: list[Part]) -> Dataset:
+    rows = concatenate([part.rows for part in parts])
+    if not len(rows):
+        raise HfmtError(" ".join(f"Nothing is left of {p.report.name}{p.report.explain_drops()}." for p in parts))
+    return rows
+
+
+def _join_mono(parts: list[Part], mono_size: int | None) -> Dataset:
+    rows = _join(parts)
+    documents = distinct_documents([column(part.rows, "document").to_numpy() for part in parts])
+    sampled = sample_documents(documents, mono_size or len(rows))
+    if len(parts) == 1 and len(sampled) == len(rows):
+        return rows
+    ends = np.cumsum([len(part.rows) for part in parts])
+    for part, kept in zip(parts, np.diff(np.searchsorted(sampled, ends), prepend=0).tolist(), strict=True):
+        part.report.count(NOT_SAMPLED, part.report.kept - kept)
+        part.report.kept = kept
+    # A copy, so that the rest of the corpus can be freed.
+    sample = select(rows, sampled)
+    columns = {name: documents[sampled] if name == "document" else column(sample, name) for name in MONO_FEATURES}
+    return from_table(pa.table(columns))

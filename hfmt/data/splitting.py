@@ -1,0 +1,56 @@
+"""Choosing the pairs that become dev and test, where the user has named none."""
+
+import math
+
+import numpy as np
+from datasets import Dataset
+
+from hfmt.data.history import History
+from hfmt.data.line_sets import LineSet, row_keys
+from hfmt.data.schema import select
+
+ONE_IN = 20
+MAX_SPLIT_ROWS = 2000
+_BUCKET_OF = {"dev": 0, "test": 1}
+
+
+def draw_split(pairs: Dataset, split: str, taken: LineSet, history: History) -> np.ndarray:
+    """A mask of the rows for `dev` or `test`. None shares a line with `taken`, or with what `history` trained on.
+
+    What a starting model held out stays held out. New rows join it only once it is under half the usual size, since
+    an edited training row may look new.
+    """
+    keys = row_keys(pairs)
+
+    def usable(chosen: np.ndarray) -> np.ndarray:
+        rows = np.flatnonzero(chosen)
+        candidates = select(pairs, rows)
+        rows = rows[~(taken.matches(candidates) | history.trained.matches(candidates))]
+        # A line that is said often would otherwise fill the set.
+        return rows[np.unique(keys[rows], axis=0, return_index=True)[1]]
+
+    by_hash = _in_bucket(keys, _BUCKET_OF[split])
+    remembered = _remembered(keys, getattr(history, split))
+    rows = usable(remembered)
+    if 2 * len(rows) < len(np.unique(keys[by_hash], axis=0)):
+        rows = usable(remembered | by_hash)
+    mask = np.zeros(len(pairs), bool)
+    mask[rows] = True
+    return mask
+
+
+def _in_bucket(keys: np.ndarray, bucket: int) -> np.ndarray:
+    """By the row's own text, so that neither order nor other rows matter.
+
+    Large data halves the share as it doubles, which only ever moves rows into training.
+    """
+    halvings = max(0, math.ceil(math.log2(max(1, len(keys)) / (ONE_IN * MAX_SPLIT_ROWS))))
+    return keys[:, 0] % np.uint64(ONE_IN * 2**halvings) == bucket
+
+
+def _remembered(keys: np.ndarray, earlier: LineSet) -> np.ndarray:
+    """The rows that are as they were, and those with one side corrected."""
+    is_known = earlier.holds(keys)
+    unchanged = is_known.all(axis=1)
+    is_accounted_for = LineSet.of_keys(keys[unchanged].ravel()).holds(keys)
+    return unchanged | (is_known & ~is_accounted_for).any(axis=1)

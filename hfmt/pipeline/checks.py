@@ -1,0 +1,75 @@
+"""Finding, before any training, what would otherwise fail after it or make it worthless."""
+
+import numpy as np
+import psutil
+import pyarrow.compute as pc
+from rich.filesize import decimal
+
+from hfmt.data.cleaning import GARBLED, TOO_LONG
+from hfmt.data.data import Data
+from hfmt.data.schema import column, reverse
+from hfmt.errors import HfmtError
+from hfmt.evaluation.results import read_results
+from hfmt.evaluation.scoring import corpus_scorer
+from hfmt.model import hardware
+from hfmt.pipeline.plan import Plan
+from hfmt.pipeline.stages import costs
+from hfmt.pipeline.stages.training import check_most_pairs_fit
+from hfmt.pipeline.stages.vocabulary import learn_vocabulary
+from hfmt.settings import Settings
+from hfmt.training.encoding import CorpusEncoder
+from hfmt.training.examples import Pairs
+
+FEWEST_PAIRS = 20
+# In float32: the weights, their gradient, two moments, the running average and the best so far.
+_BYTES_A_WEIGHT = 6 * 4
+# A tag, an end mark, and the mark that starts the first word.
+_TOKENS_BESIDE_THE_TEXT = 3
+
+
+def check_enough_pairs(data: Data) -> None:
+    explained = " ".join(f"{r.name}: {r.kept:,} kept{r.explain_drops()}." for r in data.train_reports)
+    unusable = sum(report.dropped.get(reason, 0) for report in data.train_reports for reason in (TOO_LONG, GARBLED))
+    if unusable > len(data.train):
+        raise HfmtError(f"Most of the pairs cannot be trained on. {explained}")
+    if len(data.train) < FEWEST_PAIRS:
+        raise HfmtError(f"Too few pairs are left to train on; {FEWEST_PAIRS} is the least. {explained}")
+
+
+def count_too_long(data: Data, settings: Settings) -> int:
+    """The pairs that a training would leave out, by a vocabulary like its own. It refuses what training would."""
+    most_bytes = max(pc.max(pc.binary_length(column(data.train, side))).as_py() for side in ("source", "target"))
+    if most_bytes + _TOKENS_BESIDE_THE_TEXT <= settings.max_length:
+        return 0
+    text = [data.train, *data.related.values()]
+    encoder = CorpusEncoder(learn_vocabulary(text, settings.vocab_size, joint=settings.vocabulary == "joint"))
+    parts = [part for pairs in (data.train, reverse(data.train)) for part in encoder.encode(pairs)]
+    examples = [Pairs(part, encoder.vocabulary, settings.without_noise()) for part in parts]
+    check_most_pairs_fit(examples, settings.max_length)
+    return int(np.max([pairs.describe()["too_long"] for pairs in examples]))
+
+
+def check_memory(settings: Settings) -> None:
+    is_on_gpu = hardware.device().type == "cuda"
+    available = hardware.free_gpu_memory() if is_on_gpu else psutil.virtual_memory().total
+    needed = _BYTES_A_WEIGHT * costs.weights(settings)
+    if needed > available:
+        raise HfmtError(
+            f"A model of width {settings.width:,}, ffn {settings.ffn:,} and {settings.layers:,} layers needs at least "
+            f"{decimal(needed)} to train, and this {'GPU' if is_on_gpu else 'machine'} has {decimal(available)}. "
+            "Set smaller ones."
+        )
+
+
+def check_scoring(plan: Plan) -> None:
+    read_results(plan.study.out)
+    for cell in plan.cells:
+        corpus_scorer(cell.direction.target)
+        if cell.bertscore and not cell.bertscore.is_done and hardware.processes().is_main_process:
+            from hfmt.evaluation.bertscore import load_scorer
+
+            load_scorer(cell.direction.target)
+    if plan.study.settings.engine != "torch":
+        from hfmt.decoding.ctranslate import library
+
+        library()

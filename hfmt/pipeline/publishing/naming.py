@@ -1,0 +1,130 @@
+"""What a run's models are called, and whether a name that is in use moves to one of them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
+from pathlib import Path
+from statistics import fmean
+
+from hfmt.data.direction import Direction
+from hfmt.data.history import History
+from hfmt.decoding.translator import Translator
+from hfmt.errors import HfmtError
+from hfmt.evaluation.scoring import score
+from hfmt.evaluation.texts import Texts
+from hfmt.model import hub as local_hub
+from hfmt.model.folder import ModelInfo
+from hfmt.pipeline.plan import Cell, Plan
+from hfmt.pipeline.stages.models import ModelStage
+
+
+@dataclass(frozen=True)
+class Publication:
+    """One model of one recipe, with the directions that it is scored in."""
+
+    name: str
+    cells: list[Cell]
+
+    @property
+    def model(self) -> ModelStage:
+        return self.cells[0].scored.model
+
+
+@dataclass(frozen=True)
+class Naming:
+    """`given` is the user's name, and `replace` their word that it moves whatever it means now."""
+
+    hub: Path
+    given: str | None
+    replace: bool
+
+    def publications(self, plan: Plan) -> list[Publication]:
+        by_model: dict[tuple[str, str], list[Cell]] = {}
+        for cell in plan.cells:
+            by_model.setdefault((cell.recipe, cell.scored.model.key), []).append(cell)
+        return [Publication(self._name(plan, cells), cells) for cells in by_model.values()]
+
+    def check(self, plan: Plan) -> None:
+        for publication in self.publications(plan):
+            local_hub.check_writable(self.hub, publication.name)
+            if not self.replace and self._is_of_other_languages(publication.name, publication.cells):
+                raise HfmtError(
+                    f"{publication.name} in {self.hub} is a model of other languages. Give another --name, "
+                    "or --replace to take this one over."
+                )
+
+    def verdict(self, publication: Publication) -> tuple[bool, str]:
+        """Whether the model takes its name, and what the user must be told of that."""
+        name = publication.name
+        current = local_hub.current_revision(self.hub / name)
+        if current in (None, local_hub.revision_of(publication.model.model_folder)):
+            return True, ""
+        holder = f"{name}@{current}"
+        moved = f"{name} now means the new model. The one before it is {holder}"
+        if self.replace:
+            return True, f"{moved}."
+        if self._is_of_other_languages(name, publication.cells):
+            return False, f"{name} stays with {holder}, a model of other languages."
+        try:
+            new, old = _dev_scores(publication, Translator(str(self.hub / holder)))
+        except HfmtError as error:
+            return True, f"{moved}, which cannot be used: {error}"
+        if new >= old:
+            return True, f"{moved} (dev BLEU {new:.2f} against {old:.2f})."
+        return False, (
+            f"{name} stays with {holder}, since the new model is worse on dev (BLEU {new:.2f} against {old:.2f}). "
+            "To move it all the same, run this again with --replace."
+        )
+
+    def _name(self, plan: Plan, cells: list[Cell]) -> str:
+        study, recipe = plan.study, cells[0].recipe
+        if self.given is not None:
+            return _with_direction(f"{self.given}-{recipe}" if len(plan.recipes) > 1 else self.given, cells)
+        method = [recipe]
+        if study.preset == "paper":
+            method.append("paper")
+        if study.seed != 1:
+            method.append(f"seed{study.seed}")
+        usual = _with_direction(_safe([study.data.name, *method]), cells)
+        if self._is_of_other_languages(usual, cells):
+            return _with_direction(_safe([study.data.name, *study.data.pair, *method]), cells)
+        return usual
+
+    def _is_of_other_languages(self, name: str, cells: list[Cell]) -> bool:
+        return is_of_other_languages(self.hub / name, [cell.direction for cell in cells])
+
+
+def is_of_other_languages(home: Path, directions: Sequence[Direction]) -> bool:
+    """Whether the name means a model that has none of these directions. A damaged model is of no language."""
+    revision = local_hub.current_revision(home)
+    try:
+        return revision is not None and set(directions).isdisjoint(ModelInfo.load(home / revision).directions)
+    except HfmtError:
+        return False
+
+
+def _safe(parts: list[str]) -> str:
+    return re.sub(r"[^\w.+-]+", "-", "-".join(parts)).lstrip("-_.+")
+
+
+def _with_direction(name: str, cells: list[Cell]) -> str:
+    local_hub.check_name(name)
+    direction = _safe([cells[0].direction.label])
+    is_clear = cells[0].scored.model.settings.both_directions or name.endswith(direction)
+    return name if is_clear else local_hub.check_name(f"{name}-{direction}")
+
+
+def _dev_scores(publication: Publication, holder: Translator) -> tuple[float, float]:
+    """The new model's BLEU and the holder's, on this run's dev, over the directions that both translate."""
+    trained, new, old = History.of_model(holder.folder).trained, [], []
+    for cell in publication.cells:
+        if holder.info and cell.direction in holder.info.directions:
+            texts, is_fair = cell.scored.texts("dev").scored(), ~trained.matches(cell.scored.splits["dev"].scored.load())
+            # Too few unseen rows would decide by luck. All of them favour the holder, which is the safe side.
+            if is_fair.mean() >= 1 / 2:
+                texts = Texts(*(list(compress(lines, is_fair)) for lines in texts))
+            theirs = holder.translate(texts.sources, *cell.direction)
+            new.append(score(texts.hypotheses, texts.references, lang=cell.direction.target)["bleu"])
+            old.append(score(theirs, texts.references, lang=cell.direction.target)["bleu"])
+    return fmean(new), fmean(old)

@@ -1,0 +1,112 @@
+"""Publishing a finished plan's models, and making its results."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from hfmt.data.direction import Direction
+from hfmt.data.history import History
+from hfmt.data.line_sets import LineSet
+from hfmt.evaluation.results import Result, StageTime
+from hfmt.files import digest, write_lines
+from hfmt.model import hardware
+from hfmt.model import hub as local_hub
+from hfmt.pipeline.catalogue import describe
+from hfmt.pipeline.graph.display import Display
+from hfmt.pipeline.graph.nodes import nodes_of
+from hfmt.pipeline.plan import Cell, Plan
+from hfmt.pipeline.publishing import card
+from hfmt.pipeline.publishing.naming import Naming
+from hfmt.pipeline.stages.scoring import scores_of
+from hfmt.pipeline.study import Effort
+from hfmt.settings import ShapeSettings
+
+
+def publish_results(
+    plan: Plan, naming: Naming, overrides: Mapping[str, Any], mono_size: int | None, display: Display
+) -> list[Result]:
+    """`overrides` is what the user set, with `minutes` and `init`."""
+    data, results = plan.study.data, []
+    held_out = History(dev=LineSet([data.dev]), test=LineSet([data.test]))
+    about = _about_the_study(plan) | {"overrides": dict(overrides), "mono_size": mono_size}
+    methods = _about_the_methods(plan, is_timed="minutes" in overrides)
+    for publication in naming.publications(plan):
+        found = [one for cell in publication.cells for one in _results(plan, cell, about | methods[cell.recipe])]
+        with local_hub.lock(naming.hub / publication.name):
+            takes_name, news = naming.verdict(publication)
+            model = publication.model.model_folder
+            folder = card.publish(model, naming.hub, publication.name, found, held_out, takes_name=takes_name)
+        if news:
+            display.say(news, None if takes_name else "yellow")
+        name = publication.name if takes_name else f"{publication.name}@{folder.name}"
+        results += [result.model_copy(update={"model": str(folder.absolute()), "name": name}) for result in found]
+    return results
+
+
+def _about_the_study(plan: Plan) -> dict[str, Any]:
+    study, data = plan.study, plan.study.data
+    held = [split.scored for split in study.scored_splits(Direction(*data.pair)).values()]
+    corpora = [*study.pairs(), *study.related(), *held]
+    return {
+        "preset": study.preset,
+        "seed": study.seed,
+        "data": data.name,
+        "data_key": digest([data.name, data.settings, [corpus.key for corpus in corpora]]),
+        "builtin": data.builtin,
+        "pair": list(data.pair),
+        "related": list(data.related),
+        "caveats": data.caveats,
+    }
+
+
+def _about_the_methods(plan: Plan, *, is_timed: bool) -> dict[str, dict[str, Any]]:
+    """For each recipe, keys of all else that shaped its results, so that only other seeds are averaged with them."""
+    unscaled = Plan(replace(plan.study, seed=0, effort=Effort()), plan.recipes, bertscore=False)
+    mono = [text.key for text in plan.study.mono()]
+    about = {}
+    for recipe, system in unscaled.systems.items():
+        models = list(system.models.values())
+        reads_mono = any(node.key in mono for node in nodes_of(models))
+        # A time limit means another training on another machine, or if it chose another size.
+        shapes = [model.settings.changed(ShapeSettings) for model in plan.systems[recipe].models.values()]
+        fitted = [hardware.describe(), shapes] if is_timed else None
+        decoding = [model.settings.engine for model in models]
+        about[recipe] = {
+            "description": describe(plan.recipes[recipe]),
+            "method_key": digest([[model.key for model in models], decoding, fitted]),
+            "mono_key": digest(mono) if reads_mono else None,
+        }
+    return about
+
+
+def _results(plan: Plan, cell: Cell, about: Mapping[str, Any]) -> list[Result]:
+    shared = {
+        "recipe": cell.recipe,
+        "direction": cell.direction.label,
+        "source_lang": cell.direction.source,
+        "target_lang": cell.direction.target,
+        "stages": [
+            StageTime(key=one.key, kind=one.kind, label=one.label, size=one.size, seconds=one.record()["seconds"])
+            for one in cell.stages
+        ],
+        **vars(cell.scored.model.schooling()),
+        **about,
+    }
+    bertscores = scores_of(cell.bertscore) if cell.bertscore else {}
+    return [
+        Result(split=split, **scores, **bertscores.get(split, {}), **shared, **_keep_texts(plan, cell, split))
+        for split, scores in scores_of(cell.scored).items()
+    ]
+
+
+def _keep_texts(plan: Plan, cell: Cell, split: str) -> dict[str, str]:
+    """Outside the cache of stages, so that the report outlives `hfmt clean`. The hash keeps every run's apart."""
+    recipe = re.sub(r"[^\w.+-]+", "-", cell.recipe)
+    content = digest([cell.scored.texts(name) for name in cell.scored.splits])[:8]
+    folder, paths = Path("translations", f"{recipe}.{cell.direction.label}.{content}"), {}
+    for role, lines in cell.scored.texts(split)._asdict().items():
+        write_lines(plan.study.out / folder / f"{split}.{role}.txt", lines)
+        paths[role] = (folder / f"{split}.{role}.txt").as_posix()
+    return paths

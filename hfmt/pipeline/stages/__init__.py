@@ -1,0 +1,1 @@
+"""What the graph is made of: corpora, and one file for each kind of stage."""

@@ -1,0 +1,40 @@
+"""What stages cost, in multiplications. A measured pace turns these into seconds."""
+
+from collections.abc import Sequence
+
+from hfmt.model import hardware
+from hfmt.pipeline.stages.corpus import Corpus
+from hfmt.settings import Settings, ShapeSettings
+
+_PIECES_A_WORD = 1.7
+# One forward pass, and a backward pass of twice its cost.
+_PASSES_A_STEP = 3
+# Beam search uses a device less well than training does, and a GPU least.
+_SEARCH_SLOWNESS = {"cuda": 1.5, "cpu": 0.8}
+# The encoder and the bookkeeping cost as much as this many beams.
+_FIXED_BEAMS = 1.5
+
+
+def weights(shape: ShapeSettings) -> int:
+    """About as many as the multiplications for one source token and one target token, in one forward pass."""
+    # An encoder layer has one attention and a decoder layer two, of four matrices each. Both have two in their ffn.
+    a_layer_of_each = 3 * 4 * shape.width + 2 * 2 * shape.ffn
+    return shape.width * (shape.layers * a_layer_of_each + shape.vocab_size)
+
+
+def epoch_tokens(corpora: Sequence[Corpus]) -> float:
+    """An estimate of the target tokens in one pass."""
+    return _PIECES_A_WORD * sum(corpus.rows * corpus.repeat * _target_words(corpus) for corpus in corpora)
+
+
+def training_work(tokens: float, shape: ShapeSettings) -> float:
+    return _PASSES_A_STEP * tokens * weights(shape)
+
+
+def decoding_work(text: Corpus, settings: Settings) -> float:
+    slowness = _SEARCH_SLOWNESS[hardware.device().type]
+    return slowness * epoch_tokens([text]) * (settings.beam + _FIXED_BEAMS) * weights(settings)
+
+
+def _target_words(corpus: Corpus) -> float:
+    return corpus.words / 2 if corpus.target_lang else corpus.words

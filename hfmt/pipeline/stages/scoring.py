@@ -1,0 +1,104 @@
+"""The stages that score a model on dev and test."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hfmt.data.direction import Direction
+from hfmt.data.schema import column
+from hfmt.data.text import read_lines
+from hfmt.evaluation.scoring import score
+from hfmt.evaluation.texts import Texts
+from hfmt.files import digest, read_json, write_json, write_lines
+from hfmt.model import hardware
+from hfmt.pipeline.graph.nodes import Stage
+from hfmt.pipeline.stages.corpus import Corpus
+from hfmt.pipeline.stages.costs import decoding_work
+from hfmt.pipeline.stages.models import ModelStage
+from hfmt.terminal import Progress
+
+_SCORES = "scores.json"
+
+
+class Split(NamedTuple):
+    """`as_given` also has the rows that are not scored, so that line N of the output answers the user's line N."""
+
+    scored: Corpus
+    as_given: Corpus
+
+
+class Score(Stage):
+    """One direction, on each split, through the same `Translator` that users call."""
+
+    kind = "score"
+    version = 2
+
+    def __init__(self, out: Path, model: ModelStage, splits: Mapping[str, Split]) -> None:
+        self.model, self.splits = model, splits
+        dev = splits["dev"].scored
+        self.direction = Direction(dev.source_lang, str(dev.target_lang))
+        self.subject = f"{model.name}, {self.direction.source} to {self.direction.target}"
+        corpora = [corpus for split in splits.values() for corpus in split]
+        super().__init__(out, f"score {self.subject}", [model, *corpora])
+        self.size = " and ".join(f"{split.scored.rows:,} {name}" for name, split in splits.items())
+        self.work = sum(decoding_work(split.as_given.side("source"), model.settings) for split in splits.values())
+
+    def reads(self) -> Any:
+        return [self.model.settings.engine, hardware.precision(self.model.settings.precision)]
+
+    def build(self, folder: Path, progress: Progress) -> str:
+        given = {name: _pairs(split.as_given) for name, split in self.splits.items()}
+        sources = [source for pairs in given.values() for source, _ in pairs]
+        translations = iter(self.model.translator().translate(sources, *self.direction))
+        scores = {}
+        for name, pairs in given.items():
+            scorable = _pairs(self.splits[name].scored)
+            is_scored = set(scorable).__contains__
+            texts = Texts(
+                sources=[source for source, _ in pairs],
+                references=[target if is_scored((source, target)) else "" for source, target in pairs],
+                hypotheses=[next(translations) for _ in pairs],
+            )
+            for role, lines in texts._asdict().items():
+                write_lines(folder / f"{name}.{role}", lines)
+            scored = texts.scored()
+            scores[name] = score(scored.hypotheses, scored.references, lang=self.direction.target)
+            # The same in either direction and in any order.
+            scores[name]["set"] = digest(sorted(map(sorted, scorable)))[:8]
+        write_json(folder / _SCORES, scores)
+        return f"dev BLEU {scores['dev']['bleu']:.2f}"
+
+    def texts(self, split: str) -> Texts:
+        return Texts(*(read_lines(self.folder / f"{split}.{role}") for role in Texts._fields))
+
+
+class BertScore(Stage):
+    kind = "score"
+
+    def __init__(self, scored: Score) -> None:
+        super().__init__(scored.out, f"BERTScore {scored.subject}", [scored])
+        self.scored, self.size, self.lang = scored, scored.size, scored.direction.target
+
+    def reads(self) -> Any:
+        from hfmt.evaluation.bertscore import default_model
+
+        return default_model(self.lang)
+
+    def build(self, folder: Path, progress: Progress) -> None:
+        from hfmt.evaluation.bertscore import corpus_bertscore
+
+        scores = {}
+        for done, split in enumerate(self.scored.splits):
+            progress(done, len(self.scored.splits), "")
+            texts = self.scored.texts(split).scored()
+            scores[split] = corpus_bertscore(texts.hypotheses, texts.references, lang=self.lang)
+        write_json(folder / _SCORES, scores)
+
+
+def scores_of(stage: Score | BertScore) -> dict[str, dict[str, Any]]:
+    return read_json(stage.folder / _SCORES)
+
+
+def _pairs(corpus: Corpus) -> list[tuple[str, str]]:
+    rows = corpus.load()
+    return list(zip(column(rows, "source").to_pylist(), column(rows, "target").to_pylist(), strict=True))

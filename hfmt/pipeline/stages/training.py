@@ -1,0 +1,173 @@
+"""The stage that trains one of hfmt's own models."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hfmt.data.history import History
+from hfmt.data.kinds import Kind
+from hfmt.data.line_sets import LineSet
+from hfmt.errors import HfmtError
+from hfmt.evaluation.results import CurvePoint, MixEntry
+from hfmt.files import read_json
+from hfmt.model import hardware
+from hfmt.model.folder import ModelInfo
+from hfmt.pipeline.graph.nodes import Stage, stages_of
+from hfmt.pipeline.stages import costs
+from hfmt.pipeline.stages.corpus import Corpus
+from hfmt.pipeline.stages.lookahead import Lookahead
+from hfmt.pipeline.stages.models import ModelStage, Schooling, Start
+from hfmt.settings import Settings, ShapeSettings, TrainingSettings
+from hfmt.terminal import Progress
+from hfmt.training.encoding import Encoded, EncodedText
+
+if TYPE_CHECKING:
+    from hfmt.training.examples import Examples
+
+_SECONDS_TO_START, _SECONDS_TO_PREPARE_A_ROW = 3, 3e-6
+# The first changes no result, and the others are in the corpora's keys and repeats.
+_NOT_KEYED = {"checkpoint_seconds", "upsample", "filter_synthetic"}
+
+
+class Train(Stage, ModelStage):
+    """Pairs are translated and monolingual corpora are denoised."""
+
+    kind = "train"
+    version = 3
+    is_shared = True
+    sets_pace = True
+
+    def __init__(
+        self,
+        out: Path,
+        name: str,
+        start: Start,
+        corpora: Sequence[Corpus],
+        dev: Sequence[Corpus],
+        settings: Settings,
+        seed: int,
+        lookahead: Lookahead,
+    ) -> None:
+        super().__init__(out, f"train {name}", [start, *corpora, *dev])
+        self.name, self.start, self.settings, self.seed = name, start, settings, seed
+        self.corpora, self.dev, self.lookahead = corpora, dev, lookahead
+        self.identifier = self.identifier_for(name)
+        rows = sum(corpus.rows for corpus in corpora)
+        tokens = settings.steps * settings.batch_tokens or settings.epochs * costs.epoch_tokens(corpora)
+        self.planned_steps = math.ceil(tokens / settings.batch_tokens)
+        length = f"{settings.steps:,} steps" if settings.steps else f"{settings.epochs:.3g} epochs"
+        self.size = f"{length} over {rows:,} rows"
+        self.tokens_seen = tokens + start.tokens_seen
+        self.setup_seconds = _SECONDS_TO_START + rows * _SECONDS_TO_PREPARE_A_ROW
+        self.work = costs.training_work(tokens, settings) * (2 if settings.rdrop and settings.dropout else 1)
+
+    @staticmethod
+    def identifier_for(name: str) -> str:
+        return f"train/{name}"
+
+    @property
+    def model_folder(self) -> Path:
+        return self.folder / "model"
+
+    @property
+    def vocabulary_folder(self) -> Path:
+        return self.start.vocabulary_folder
+
+    @property
+    def is_first_round(self) -> bool:
+        return not self.start.tokens_seen
+
+    def seconds_at(self, pace: float) -> float:
+        """With measuring dev, which the few steps that set a first pace never get to."""
+        passes = self.settings.evaluations * (2 if self.settings.average else 1)
+        return super().seconds_at(pace) + pace * passes * costs.epoch_tokens(self.dev) * costs.weights(self.settings)
+
+    def look_ahead(self) -> None:
+        if not self._waits_for_vocabulary():
+            self.lookahead.start(self.vocabulary_folder, [*self.corpora, *self.dev])
+
+    def reads(self) -> Any:
+        learning = {name: one for name, one in self.settings.changed(TrainingSettings).items() if name not in _NOT_KEYED}
+        learning["precision"] = hardware.precision(self.settings.precision)
+        mix = [[corpus.origin, corpus.kind, corpus.repeat] for corpus in self.corpora]
+        # A history from this run follows from the start's key. One from elsewhere is not part of that.
+        inherited = self.start.history().fingerprint if self.is_first_round else None
+        return [self.settings.changed(ShapeSettings), learning, self.seed, mix, inherited]
+
+    def build(self, folder: Path, progress: Progress) -> str:
+        name = re.sub(r"[^\w-]+", "_", self.name)
+        dev_loss = self.fit(folder, self.out / "tensorboard" / f"{name}-{self.key[:6]}", progress)
+        if not hardware.processes().is_main_process:
+            return ""
+        trained, dev = (LineSet.union(map(self.lookahead.lines, group)) for group in (self.corpora, self.dev))
+        History.joined([self.start.history(), History(trained, dev)]).save_beside(folder / "model")
+        info = ModelInfo.load(folder / "model")
+        remarks = [f"{info.settings['steps']:,} steps", dev_loss, *_left_out(info.mix, self.settings.max_length)]
+        return ", ".join(filter(None, remarks))
+
+    def fit(self, folder: Path, curves: Path, progress: Progress) -> str:
+        # First, so that tokenising overlaps the slow imports.
+        self.look_ahead()
+        from hfmt.training.fit import fit
+
+        settings, vocabulary = self.settings.plainly_decoded(), self.lookahead.encoder.vocabulary
+        corpora, dev = self._examples(self.corpora, settings), self._examples(self.dev, settings.without_noise())
+        check_most_pairs_fit(corpora, settings.max_length)
+        start = self.start.weights_folder
+        return fit(
+            corpora, dev, vocabulary, settings, folder, seed=self.seed, curves=curves, start=start, progress=progress
+        )
+
+    def schooling(self) -> Schooling:
+        info, earlier = ModelInfo.load(self.model_folder), self.start.schooling()
+        makers = {(corpus.origin, corpus.source_lang, corpus.target_lang): corpus.made_by for corpus in self.corpora}
+        mix = [
+            MixEntry(**row, made_by=makers.get((row["origin"], row["source_lang"], row["target_lang"])))
+            for row in info.mix
+        ]
+        own_repeat = max((entry.repeat for entry in mix if entry.kind is Kind.REAL), default=0)
+        return Schooling(
+            steps=earlier.steps + info.settings["steps"],
+            epochs=round(earlier.epochs + own_repeat * info.settings["epochs"], 1),
+            hardware=self.record()["hardware"],
+            mix=mix,
+            curve=[CurvePoint(**point) for point in read_json(self.folder / "curve.json")],
+        )
+
+    def _waits_for_vocabulary(self) -> bool:
+        return any(stage.folder == self.vocabulary_folder and not stage.is_done for stage in stages_of([self.start]))
+
+    def _examples(self, corpora: Sequence[Corpus], settings: Settings) -> list["Examples"]:
+        from hfmt.augment.denoising import Denoising
+        from hfmt.training.examples import Pairs
+
+        vocabulary = self.lookahead.encoder.vocabulary
+
+        def examples(corpus: Corpus, part: Encoded | EncodedText) -> "Examples":
+            if isinstance(part, Encoded):
+                return Pairs(part._replace(kind=corpus.kind), vocabulary, settings, corpus.repeat)
+            described = (part, f"denoised {corpus.origin}", vocabulary, settings.max_length)
+            return Denoising(*described, lead_with_tag=not settings.both_directions, repeat=corpus.repeat)
+
+        return [examples(corpus, part) for corpus in corpora for part in self.lookahead.encoded(corpus)]
+
+
+def check_most_pairs_fit(corpora: Sequence["Examples"], max_length: int) -> None:
+    own = [row for row in (corpus.describe() for corpus in corpora) if row["kind"] is Kind.REAL]
+    kept, lost = sum(row["rows"] for row in own), sum(row["too_long"] for row in own)
+    if lost > kept:
+        raise HfmtError(
+            f"{lost / (lost + kept):.0%} of the pairs have over {max_length} tokens on a side, and cannot be split "
+            "into sentences safely. Put one sentence in each row, or raise max_length."
+        )
+
+
+def _left_out(mix: Sequence[Mapping[str, Any]], max_length: int) -> list[str]:
+    """A corpus stands in the mix once for each direction, and its pairs count once."""
+    too_long: dict[str, int] = {}
+    for row in mix:
+        if row["too_long"] and row["kind"] != Kind.MONOLINGUAL:
+            too_long[row["origin"]] = max(too_long.get(row["origin"], 0), row["too_long"])
+    return [f"{rows:,} pairs of {origin} left out as over {max_length} tokens" for origin, rows in too_long.items()]

@@ -1,0 +1,92 @@
+"""What a run says as it starts and as it ends."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich.filesize import decimal
+
+from hfmt.data.arrays import spread_rows
+from hfmt.evaluation.results import Result
+from hfmt.model import hardware
+from hfmt.model.hub import DEFAULT
+from hfmt.pipeline.graph import disk
+from hfmt.pipeline.graph.display import Display
+from hfmt.pipeline.plan import Cell, Plan
+from hfmt.terminal import printable, table
+
+_SAMPLES = 2
+
+
+def show_plan(plan: Plan, minutes: float | None, display: Display) -> None:
+    study, data = plan.study, plan.study.data
+    for report in data.reports:
+        left_out = f" (left out: {report.describe_drops()})" if report.dropped else ""
+        display.say(f"{report.name}: {report.kept:,} rows{left_out}")
+        if report.paragraphs:
+            display.say(report.describe_splits())
+    for warning in (*data.warnings, *data.caveats, *hardware.notices()):
+        display.say(f"Warning: {warning}", "yellow")
+    model = plan.describe_model()
+    display.say(f"\nPlan: preset {study.preset} ({model}), seed {study.seed}, on {hardware.describe()}", "bold")
+    settings = plan.trainings[0].settings
+    display.say(hardware.describe_path(settings.width // settings.heads, settings.precision))
+    rows = [(stage.label, stage.size, "done" if not minutes and stage.is_done else "") for stage in plan.stages]
+    display.console.print(table(["Stage", "Size", ""], rows))
+    display.say(f"These sizes, and the model's, will be scaled to fit {minutes:g} min.\n" if minutes else "")
+
+
+def summarise(plan: Plan, results: Sequence[Result], hub: Path, report: Path, display: Display) -> None:
+    out, by_cell = plan.study.out, {(one.recipe, one.languages, one.split): one for one in results}
+
+    def result(cell: Cell, split: str) -> Result:
+        return by_cell[cell.recipe, cell.direction, split]
+
+    for synthetic in plan.study.shared.synthetic_reports.values():
+        if synthetic.dropped:
+            display.say(f"{synthetic.name}: kept {synthetic.kept:,}; dropped {synthetic.describe_drops()}", "dim")
+    _show_scores([(result(cell, "dev"), result(cell, "test")) for cell in plan.cells], display)
+    for caveat in plan.study.data.caveats:
+        display.say(caveat, "yellow")
+
+    commands = []
+    for direction in plan.study.directions:
+        cells = [cell for cell in plan.cells if cell.direction == direction]
+        winner = max(cells, key=lambda cell: result(cell, "dev").bleu)
+        _show_samples(winner, display)
+        name = str(result(winner, "dev").name)
+        words = ["hfmt", "translate", name, "--from", direction.source, "--to", direction.target]
+        commands.append(shlex.join(words if hub == Path(DEFAULT) else [*words, "--hub", str(hub)]))
+
+    display.say(f"\nReport: {report}")
+    display.say(f"Translations of dev and test: {out / 'translations'}")
+    held, cache = decimal(disk.size(out)), decimal(sum(map(disk.size, disk.cached(out))))
+    display.say(f"Disk: {out} holds {held}. `hfmt clean {shlex.quote(str(out))}` frees its cache, {cache}.")
+    display.say("Translate a file, or lines that you type, with:")
+    for command in commands:
+        display.say(f"  {command}", "bold")
+
+
+def _show_scores(dev_and_test: Sequence[tuple[Result, Result]], display: Display) -> None:
+    metrics = {"bleu": "BLEU", "chrf": "chrF"}
+    if dev_and_test[0][1].bertscore is not None:
+        metrics["bertscore"] = "BERTScore"
+    rows = [
+        [dev.recipe, dev.direction, f"{dev.steps:,}", f"{dev.epochs:,g}", f"{dev.bleu:.2f}"]
+        + [f"{getattr(test, metric):.2f}" for metric in metrics]
+        for dev, test in dev_and_test
+    ]
+    headings = ["Recipe", "Direction", "Steps", "Epochs", "dev BLEU", *(f"test {name}" for name in metrics.values())]
+    display.say()
+    display.console.print(table(headings, rows, range(2, len(headings))))
+
+
+def _show_samples(cell: Cell, display: Display) -> None:
+    display.say(f"\n{cell.recipe}, {cell.direction.label}, on dev:", "bold")
+    texts = cell.scored.texts("dev").scored()
+    # Evenly spaced, without the first and the last.
+    lines = spread_rows(len(texts.sources), _SAMPLES + 2)[1:-1].tolist() or [0]
+    for line in lines:
+        source, reference, hypothesis = (printable(side[line]) for side in texts)
+        display.say(f"  {source}", "dim")
+        display.say(f"    model:     {hypothesis}\n    reference: {reference}")
