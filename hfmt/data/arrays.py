@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hfmt.data.text import iter_blocks, normalize
+from hfmt.data.text import NO_BREAK_SPACES, iter_blocks, normalize
 
 CHUNK_ROWS = 2**17
 
@@ -55,7 +55,7 @@ def normalize_chunk(chunk: pa.Array) -> pa.Array:
     irregular = pc.match_substring_regex(chunk, _irregular_text())
     if not irregular.true_count:
         return chunk
-    repaired = pa.array([normalize(text) for text in chunk.filter(irregular).to_pylist()], pa.string())
+    repaired = pa.array([normalize(text) for text in chunk.filter(irregular).to_pylist()], chunk.type)
     return pc.replace_with_mask(chunk, irregular, repaired)
 
 
@@ -112,4 +112,5 @@ def _irregular_text() -> str:
 
     runs = (list(codes) for stable, codes in groupby(range(0x10000), is_stable) if stable)
     stable_ranges = "".join(rf"\x{{{run[0]:x}}}-\x{{{run[-1]:x}}}" for run in runs)
-    return f"^ | $|  |[^ {stable_ranges}]"
+    space = f"[ {NO_BREAK_SPACES}]"
+    return f"^{space}|{space}$|{space}{space}|[^ {NO_BREAK_SPACES}{stable_ranges}]"

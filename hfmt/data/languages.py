@@ -49,6 +49,10 @@ class Language:
         """The code that covers this language and its kin (`sh` for `hr`), or else its own."""
         return MACROLANGUAGES.get(self.code, self.code)
 
+    @property
+    def is_macrolanguage(self) -> bool:
+        return self.code in MACROLANGUAGES.values()
+
     def shares_script(self, other: "Language") -> bool:
         """An unknown script may be any."""
         ours, theirs = ({script, *_SCRIPT_PARTS.get(script, ())} for script in (self.script, other.script))
@@ -163,7 +167,8 @@ def _codes_named(category: str, name: str) -> list[str]:
     spaced = " ".join(unicodedata.normalize("NFC", name).replace("_", " ").split())
     bare = "".join(letter for letter in unicodedata.normalize("NFD", spaced) if not unicodedata.combining(letter))
     # Case folding knows nothing of Turkic İ and I.
-    spellings = dict.fromkeys(map(normalize_name, (spaced, spaced.replace("I", "ı").replace("İ", "i"), bare)))
+    turkic = spaced.replace("I", "ı").replace("İ", "i")
+    spellings = dict.fromkeys(map(normalize_name, (spaced, turkic, spaced[0] + turkic[1:], bare)))
     return [code.decode() for key in spellings for names in _name_tables(category) for code in names.get(key, ())]
 
 

@@ -15,6 +15,11 @@ from hfmt.errors import HfmtError
 
 MAX_LINE_BYTES = 4 * 2**20
 DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
+_NO_BREAK, _NARROW_NO_BREAK = "\N{NO-BREAK SPACE}", "\N{NARROW NO-BREAK SPACE}"
+# They are spelling: French writes them before `?`, and Mongolian inside words.
+NO_BREAK_SPACES = _NO_BREAK + _NARROW_NO_BREAK
+# A pattern, for the `regex` library, of the marks that bring their own space, as those of Chinese and Japanese do.
+WIDE_PUNCTUATION = r"(?:(?=\p{P})[\p{East_Asian_Width=W}\p{East_Asian_Width=F}])"
 
 # What str.splitlines would also split on.
 _SEPARATORS = re.compile("[\r\v\f\x1c-\x1e\x85\u2028\u2029]")
@@ -26,9 +31,15 @@ def fold_case(text: str) -> str:
     return text.upper().lower().replace("\u0307", "")
 
 
-def normalize(text: str) -> str:
-    """Compose letters (NFC) and leave one ASCII space between words. Joiners such as ZWNJ stay."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
+def normalize(text: str, keep: str = NO_BREAK_SPACES) -> str:
+    """Compose letters (NFC) and leave one space between words: a lone one of `keep`, or else ASCII's.
+
+    Joiners such as ZWNJ stay.
+    """
+    text = unicodedata.normalize("NFC", text)
+    if _NO_BREAK in text or _NARROW_NO_BREAK in text:
+        return re.sub(rf"\s{{2,}}|[^\S {keep}]", " ", text.strip())
+    return " ".join(text.split())
 
 
 def read_lines(path: Path) -> list[str]:

@@ -14,14 +14,18 @@ import pyarrow.compute as pc
 import sentencepiece
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
+from hfmt.data.arrays import normalize_chunk
+from hfmt.data.text import NO_BREAK_SPACES
 from hfmt.errors import HfmtError
 from hfmt.files import write_json
 from hfmt.model import sequences
 from hfmt.model.folder import damaged, read_record
 from hfmt.model.sequences import Sequences
 
-FORMAT = 1
+# Since format 2, pieces may hold no-break spaces.
+FORMAT = 2
 FILE = "vocabulary.json"
+LABELS_FOLDER = "labels"
 SPECIALS = ("<s>", "<pad>", "</s>", "<unk>", "<mask>", "<synthetic>")
 BOS, PAD, EOS, UNK, MASK, SYNTHETIC = range(len(SPECIALS))
 BYTES = tuple(f"<0x{byte:02X}>" for byte in range(256))
@@ -91,6 +95,11 @@ class Vocabulary:
     def starts_word(self) -> np.ndarray:
         return np.array([piece.startswith(WORD_START) for piece in self.pieces])
 
+    @cached_property
+    def no_break_spaces(self) -> str:
+        """Those that its text had. Any other would mean nothing to the model, and reads as a plain space."""
+        return "".join(space for space in NO_BREAK_SPACES if space in self.ids)
+
     def tag(self, lang: str) -> int:
         if lang not in self.ranked:
             raise HfmtError(f"The vocabulary has no language {lang!r}. It has {', '.join(self.languages)}.")
@@ -126,15 +135,21 @@ class Vocabulary:
         return self._plain_tokenizer(self.languages[0]).decode_batch(ids.to_pylist())
 
     def save_tokenizer(self, folder: str | Path, source: str, target: str) -> None:
-        """Write what `AutoTokenizer` loads: the source's BPE, led by the target's tag."""
-        tokenizer = self._new_tokenizer(source)
+        """Write what `AutoTokenizer` loads: the source's BPE, led by the target's tag.
+
+        No stock class can lead `text=` with a tag and `text_target=` with none, so labels get their own tokenizer.
+        """
+        self._save_tokenizer(Path(folder), source, [self.tag(target)])
+        self._save_tokenizer(Path(folder, LABELS_FOLDER), target, [])
+
+    def _save_tokenizer(self, folder: Path, lang: str, tags: list[int]) -> None:
+        tokenizer = self._new_tokenizer(lang)
         tokenizer.add_special_tokens(self.controls)
-        tag = self.tag(target)
         tokenizer.post_processor = processors.TemplateProcessing(
             single=["tag", "$A", "end"],
             special_tokens=[
-                {"id": name, "ids": [index], "tokens": [self.pieces[index]]}
-                for name, index in (("tag", tag), ("end", EOS))
+                {"id": name, "ids": ids, "tokens": [self.pieces[index] for index in ids]}
+                for name, ids in (("tag", tags), ("end", [EOS]))
             ],
         )
         names = ("bos_token", "pad_token", "eos_token", "unk_token", "mask_token")
@@ -145,8 +160,8 @@ class Vocabulary:
             "clean_up_tokenization_spaces": False,
             "model_input_names": ["input_ids", "attention_mask"],
         }
-        write_json(Path(folder, "tokenizer_config.json"), config)
-        tokenizer.save(str(Path(folder, "tokenizer.json")), pretty=False)
+        write_json(folder / "tokenizer_config.json", config)
+        tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
 
     def _plain_tokenizer(self, lang: str) -> Tokenizer:
         lang = self.first_with_same_bpe(lang)
@@ -158,7 +173,8 @@ class Vocabulary:
         """It knows no special tokens, so a literal `</s>` stays text."""
         tokenizer = Tokenizer(models.BPE(self.ids, self.merges(lang), unk_token=SPECIALS[UNK], byte_fallback=True))
         # Arrow, which splits the words for `encode`, counts the four separator codes as spaces too.
-        spaces, edges = Regex(r"[\s\x1c-\x1f]+"), Regex(r"\A | \z")
+        spaces = Regex(rf"[\s\x1c-\x1f]{{2,}}|[\x1c-\x1f]|[^\S {self.no_break_spaces}]")
+        edges = Regex(r"\A\s|\s\z")
         tokenizer.normalizer = normalizers.Sequence(
             [
                 normalizers.NFC(),
@@ -183,6 +199,8 @@ class Vocabulary:
 
 def _words(text: Text) -> pa.ListArray:
     whole = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+    if any(pc.match_substring_regex(whole, space).true_count for space in NO_BREAK_SPACES):
+        return pc.split_pattern(normalize_chunk(whole), " ")
     return pc.utf8_split_whitespace(whole)
 
 

@@ -115,3 +115,16 @@ def test_columns_compose_every_letter_that_decomposes():
 def test_importing_text_loads_no_heavy_library():
     program = "import sys, hfmt.data.text; print(sorted({'datasets', 'pyarrow', 'torch'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize(
+    ("text", "normal"),
+    [
+        ("Tu viens\u202f? 5\u00a0kg", "Tu viens\u202f? 5\u00a0kg"),
+        ("\u00a0a \u00a0b\u202f\u202fc\u2003d\u202f", "a b c d"),
+        ("\u00a0", ""),
+    ],
+)
+def test_a_lone_no_break_space_between_words_is_kept(text, normal):
+    assert normalize(text) == normal
+    assert normalize_column([text]).to_pylist() == [normal]

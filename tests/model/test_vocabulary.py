@@ -12,7 +12,13 @@ from hfmt import HfmtError
 from hfmt.data.text import normalize
 from hfmt.model.vocabulary import EOS, FILE, UNK, Vocabulary
 
-ODD = [*"əİıßm²№…😀中\u200c\u200d\u0301\u00a0\u2028\u3000\ufeff\x85\x1c\x00\t\n ▁", "</s>", "<2en>", "<0x41>", " ev"]
+ODD = [
+    *"əİıßm²№…😀中\u200c\u200d\u0301\u00a0\u202f\u2028\u3000\ufeff\x85\x1c\x00\t\n ▁",
+    "</s>",
+    "<2en>",
+    "<0x41>",
+    " ev",
+]
 odd_text = st.lists(st.sampled_from(ODD) | st.characters(codec="utf-8"), max_size=20).map("".join)
 
 
@@ -109,7 +115,49 @@ def test_the_saved_tokenizer_gives_our_ids(learnt, line):
 
 @given(line=odd_text)
 def test_only_spaces_and_composition_change_in_a_round_trip(vocabulary, line):
-    assert round_trip(vocabulary, line) == normalize(line.replace("▁", " "))
+    assert round_trip(vocabulary, line) == normalize(line.replace("▁", " "), keep="")
+
+
+@given(line=odd_text)
+def test_the_labels_tokenizer_gives_the_labels_of_training(learnt, label_tokenizers, line):
+    for target, tokenizer in label_tokenizers.items():
+        assert tokenizer(text_target=line).input_ids == [*encode(learnt[0], line, target), EOS]
+
+
+@pytest.fixture(scope="module")
+def label_tokenizers(learnt):
+    directions = (("az", "en"), ("en", "az"))
+    return {
+        target: AutoTokenizer.from_pretrained(learnt[2][source].name_or_path, subfolder="labels")
+        for source, target in directions
+    }
+
+
+@pytest.fixture(scope="module", params=["\u00a0\u202f", "\u202f"], ids=["both", "narrow"])
+def no_break(request, tmp_path_factory):
+    """The no-break spaces of a vocabulary's text, that vocabulary as stored, and its saved tokenizer."""
+    folder = tmp_path_factory.mktemp("no_break")
+    learn(az=[f"Tu viens{space}? 5{space}kg" for space in request.param], en=["c"]).save(folder)
+    vocabulary = Vocabulary.load(folder)
+    vocabulary.save_tokenizer(folder, "az", "en")
+    return request.param, vocabulary, AutoTokenizer.from_pretrained(folder)
+
+
+@given(line=odd_text)
+@example(line="Tu viens\u202f? 5\u00a0kg")
+@example(line="\u202fa \u202fb\u00a0\u202fc\u00a0▁d\u202f")
+def test_no_break_spaces_that_were_seen_are_kept(no_break, line):
+    seen, vocabulary, saved = no_break
+    assert round_trip(vocabulary, line) == normalize(line.replace("▁", " "), keep=seen)
+    ids = saved(line).input_ids
+    assert ids == [vocabulary.tag("en"), *encode(vocabulary, line), EOS]
+    assert saved.decode(ids, skip_special_tokens=True) == round_trip(vocabulary, line)
+
+
+def test_a_vocabulary_of_format_1_reads_no_break_spaces_as_spaces(tmp_path):
+    (tmp_path / FILE).write_text(json.dumps({"format": 1, "ranked": {"az": ["▁a", "▁", "a"]}}))
+    old = Vocabulary.load(tmp_path)
+    assert encode(old, "a\u00a0a\u202fa") == [old.ids["▁a"]] * 3
 
 
 def test_decomposed_letters_are_composed(vocabulary):
@@ -139,7 +187,7 @@ def test_a_saved_vocabulary_has_the_same_ids(vocabulary, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("content", "message"), [('{"format": 2}', "newer hfmt"), ('{"format": 1}', "damaged"), ("[]", "damaged")]
+    ("content", "message"), [('{"format": 3}', "newer hfmt"), ('{"format": 1}', "damaged"), ("[]", "damaged")]
 )
 def test_a_file_that_cannot_be_read_is_refused(tmp_path, content, message):
     (tmp_path / FILE).write_text(content)

@@ -70,3 +70,11 @@ def test_loading_a_loaded_dataset_keeps_its_documents(write):
 def test_an_empty_file_is_refused(write, name):
     with pytest.raises(HfmtError, match="holds no az text"):
         load_monolingual(write(name, "\n"), "az")
+
+
+@pytest.mark.parametrize(
+    ("lang", "sentences"),
+    [("km", ["ឆ្មាដេក។", "ឆ្កែព្រុស។"]), ("sat", ["ᱤᱧ ᱥᱮᱱ᱾", "ᱟᱢ ᱦᱮᱡ᱾"]), ("fr", ["Tu viens\u202f?", "Je pars."])],
+)
+def test_paragraphs_are_noticed_in_any_script(write, lang, sentences):
+    assert documents(write("a.txt", " ".join(sentences) + "\n"), lang) == [sentences]
