@@ -1,16 +1,14 @@
 """Decoding with any other Hugging Face translation model, through stock `generate`."""
 
 import re
-from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow as pa
 import torch
-from babel.core import get_global
 from transformers import AutoTokenizer, LogitsProcessorList
 
-from hfmt.data.readers.languages import simplify
+from hfmt.data.languages import Language, fold, parse
 from hfmt.data.text import normalize
 from hfmt.decoding.engine import Engine, Outputs, Search, generate
 from hfmt.decoding.own_model import EndAtLimit
@@ -20,8 +18,9 @@ from hfmt.model.folder import missing
 from hfmt.model.quiet import quiet_transformers
 from hfmt.model.sequences import Sequences
 
-# Models' codes that the Unicode CLDR does not tie to the usual label.
-_MORE_ALIASES = {"no": "nb", "ns": "nso", "pbt": "ps", "fuv": "ff", "quy": "qu"}
+# Labels that the Unicode CLDR does not tie to models' codes: Norwegian has two members, and `ns` is M2M100's own.
+_MORE_ALIASES = {"no": "nb", "ns": "nso"}
+_HAN_SCRIPTS = {"Hans", "Hant"}
 
 
 class OtherEngine(Engine):
@@ -53,10 +52,10 @@ class OtherEngine(Engine):
         elif self._tags:
             _code_for(target, self._tags, "--to")
         own = [getattr(self.tokenizer, name, None) for name in ("source_lang", "target_lang")]
-        for label, code in zip((source, None if self._tags else target), own, strict=True):
-            # A code such as `trk` stands for a whole family, whose members the model does not list.
-            if label and code and _language(code).script:
-                _code_for(label, [code], "")
+        if source and _is_one_language(own[0]) and not _reads(own[0], source):
+            _code_for(source, [own[0]], "")
+        if target and not self._tags and _is_one_language(own[1]):
+            _code_for(target, [own[1]], "")
         return source or own[0] or "und", target or own[1] or "und"
 
     def encode(self, text: pa.Array, search: Search) -> Sequences:
@@ -121,31 +120,43 @@ def _code_for(label: str | None, codes: list[str], option: str) -> str:
 
 
 def _nearest(label: str, codes: list[str]) -> str | None:
-    """Of the codes with the label's language and script, the one spelt as it is, or else the one of its region."""
+    """The code of the label's language. Its script must fit if the label states one, and else is only preferred."""
     wanted = _language(label)
-    same = {code: found for code in sorted(codes) if (found := _language(code))[:2] == wanted[:2]}
-    return min(
-        same, key=lambda code: (same[code].written != wanted.written, same[code].region != wanted.region), default=None
+    offered = {code: _language(code) for code in sorted(codes)}
+    in_script = {code: found for code, found in offered.items() if found.shares_script(wanted)}
+    same = [code for code in (in_script if wanted.states_script else offered) if offered[code].code == wanted.code]
+    # A model may know a macrolanguage by one member: NLLB has `az-Arab` as `azb_Arab`, and `ps` as `pbt_Arab`.
+    members = [code for code, found in in_script.items() if found.macrolanguage == wanted.code]
+    if not same:
+        return members[0] if len(members) == 1 else None
+    return max(
+        same,
+        key=lambda code: (
+            code in in_script,
+            _first_subtag(code) == _first_subtag(label),
+            offered[code].usual_region == wanted.usual_region,
+        ),
     )
 
 
-class _Language(NamedTuple):
-    code: str
-    script: str
-    region: str
-    written: str
+def _is_one_language(code: str | None) -> bool:
+    """A code such as `trk` stands for a whole family, whose members the model does not list."""
+    return bool(code and (parse(code).script or parse(code).is_macrolanguage))
 
 
-@cache
-def _language(label: str) -> _Language:
-    """With what the label leaves unsaid filled in from the CLDR: `aze` and `azj` are both az, Latn, AZ."""
-    aliases: Any = get_global("language_aliases")
-    likely: Any = get_global("likely_subtags")
-    written, *given = simplify(label).partition("-x-")[0].split("-")
-    code, *implied = aliases.get(written, written).split("_")
-    code, stated = _MORE_ALIASES.get(code, code), given + implied
-    region = next((subtag.upper() for subtag in stated if len(subtag) == 2), "")
-    _, usual_script, usual_region = (likely.get(f"{code}_{region}") or likely.get(code) or "__").split("_")
-    script = next((subtag.title() for subtag in stated if len(subtag) == 4), usual_script)
-    # The CLDR's script for Korean is Hangul with Han, and NLLB's is Hangul.
-    return _Language(code, script.replace("Kore", "Hang"), region or usual_region, written)
+def _reads(code: str, label: str) -> bool:
+    """A Marian model's source covers the members of a macrolanguage, and both ways to write Chinese."""
+    own, given = _language(code), _language(label)
+    if own.states_script or own.code not in (given.code, given.macrolanguage):
+        return False
+    return own.shares_script(given) or {own.script, given.script} == _HAN_SCRIPTS
+
+
+def _language(label: str) -> Language:
+    first = _first_subtag(label)
+    # mBART writes `XX` for no region.
+    return parse(_MORE_ALIASES.get(first, first) + fold(label).removeprefix(first).removesuffix("-xx"))
+
+
+def _first_subtag(label: str) -> str:
+    return fold(label).partition("-")[0]

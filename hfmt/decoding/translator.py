@@ -1,7 +1,7 @@
 """Text in, text out: line N of the result answers line N of the input."""
 
 import itertools
-import unicodedata
+import operator
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
 
-from hfmt.data.sentences import split_sentences
+from hfmt.data.languages import parse
 from hfmt.data.text import normalize
+from hfmt.decoding import segments
+from hfmt.decoding.segments import Part
 from hfmt.errors import HfmtError
 from hfmt.model import hub as local_hub
 from hfmt.model import sequences
@@ -24,8 +26,6 @@ if TYPE_CHECKING:
 _MOST_CANDIDATES = 64
 # Far outside these, dividing the logits overflows.
 _COLDEST, _HOTTEST = 0.01, 100
-# Chinese and Japanese put no space after these.
-_WIDE_STOPS = tuple("。！？，、；：")
 
 
 class Candidate(NamedTuple):
@@ -73,9 +73,12 @@ class Translator:
         """The first of the model's directions that fits what is given."""
         if self.info is None:
             return self.engine.direction(source, target)  # type: ignore[attr-defined]
-        for known in self.info.directions:
-            if source in (None, known[0]) and target in (None, known[1]):
-                return known
+        for is_same in (operator.eq, _is_same_language):
+            for known in self.info.directions:
+                if all(
+                    label is None or is_same(label, own) for label, own in zip((source, target), known, strict=True)
+                ):
+                    return known
         wanted = " ".join(f"{word} {lang}" for word, lang in (("from", source), ("to", target)) if lang)
         listed = ", ".join(f"{source} to {target}" for source, target in self.info.directions) or "none"
         raise HfmtError(f"This model does not translate {wanted}. Its directions: {listed}.")
@@ -111,23 +114,24 @@ class Translator:
         return self.candidates(lines, self.search(source, target, beam, n, temperature), seed)
 
     def candidates(self, lines: Iterable[str], search: "Search", seed: int = 0) -> list[list[Candidate]]:
-        parts, by_part = self.candidates_by_part(lines, search, seed)
-        remaining = iter(by_part)
-        return [_join(list(itertools.islice(remaining, count)), search.n_best) for count in parts]
+        parts = self._split(lines, search)
+        remaining = iter(self._search_parts(parts, search, seed))
+        return [_join(line, list(itertools.islice(remaining, len(line))), search.n_best) for line in parts]
 
     def candidates_by_part(
         self, lines: Iterable[str], search: "Search", seed: int = 0
     ) -> tuple[list[int], list[list[Candidate]]]:
         """How many parts each line has, and the candidates of every part."""
+        parts = self._split(lines, search)
+        return [len(line) for line in parts], self._search_parts(parts, search, seed)
+
+    def _search_parts(self, parts: list[list[Part]], search: "Search", seed: int) -> list[list[Candidate]]:
         import torch
 
-        if isinstance(lines, str):
-            raise HfmtError("Give a list of lines, not one string.")
         check_seed(seed)
-        parts = self._split([_clean(line) for line in lines], search)
-        distinct = list(dict.fromkeys(itertools.chain.from_iterable(parts)))
+        texts = [part.text for line in parts for part in line]
         # Sampling must draw anew for a repeated sentence; beam search would only find the same again.
-        inputs = distinct if search.temperature is None else list(itertools.chain.from_iterable(parts))
+        inputs = list(dict.fromkeys(texts)) if search.temperature is None else texts
         with torch.random.fork_rng(enabled=search.temperature is not None):
             if search.temperature is not None:
                 torch.manual_seed(seed)
@@ -136,9 +140,9 @@ class Translator:
         flat = list(map(Candidate, self.engine.decode(found.ids), found.scores.tolist(), tokens))
         candidates = [flat[start : start + search.n_best] for start in range(0, len(flat), search.n_best)]
         if search.temperature is None:
-            by_text = dict(zip(distinct, candidates, strict=True))
-            candidates = [by_text[part] for line in parts for part in line]
-        return [len(line) for line in parts], candidates
+            by_text = dict(zip(inputs, candidates, strict=True))
+            candidates = [by_text[text] for text in texts]
+        return candidates
 
     def search(
         self,
@@ -167,58 +171,42 @@ class Translator:
         # transformers refuses a temperature that is an int.
         return Search(source, target, beam, penalty, n_best, None if temperature is None else float(temperature))
 
-    def _split(self, lines: list[str], search: "Search") -> list[list[str]]:
-        """Each line as parts that the model can take whole. A blank line has none."""
+    def _split(self, lines: Iterable[str], search: "Search") -> list[list[Part]]:
+        if isinstance(lines, str):
+            raise HfmtError("Give a list of lines, not one string.")
         longest = self.info.longest_source if self.info else self.engine.max_source // 2
-        always = self.info.settings["split_sentences"] if self.info else True
-        parts = [split_sentences(line, search.source) if always else [line] * bool(line) for line in lines]
-        pending = range(len(parts))
-        while pending:
-            flat = pa.array([part for index in pending for part in parts[index]], pa.string())
-            too_long = iter((sequences.lengths(self.engine.encode(flat, search)) > longest).tolist())
-            before = {index: len(parts[index]) for index in pending}
-            for index in pending:
-                parts[index] = [
-                    piece
-                    for part in parts[index]
-                    for piece in (_cut(part, search.source) if next(too_long) else [part])
-                ]
-            pending = [index for index in pending if len(parts[index]) > before[index]]  # type: ignore[assignment]
-        return parts
+        by_sentence = self.info.settings["split_sentences"] if self.info else True
+        no_break_spaces = self.engine.vocabulary.no_break_spaces if self.info else ""  # type: ignore[attr-defined]
+
+        def too_long(texts: list[str]) -> list[bool]:
+            return (sequences.lengths(self.engine.encode(pa.array(texts, pa.string()), search)) > longest).tolist()
+
+        cleaned = [_clean(line, no_break_spaces) for line in lines]
+        return segments.split_lines(cleaned, search.source, by_sentence, too_long)
 
 
-def _clean(line: str) -> str:
+def _is_same_language(label: str, other: str) -> bool:
+    """`aze` and `azj_Latn` are `az`, but `pt-pt` is not `pt`."""
+    return len({(found.code, found.script, found.region, found.variant) for found in map(parse, (label, other))}) == 1
+
+
+def _clean(line: str, no_break_spaces: str) -> str:
     if not isinstance(line, str):
         raise HfmtError(f"Each line must be a string, not a {type(line).__name__}.")
     try:
         line.encode()
     except UnicodeEncodeError:
         raise HfmtError(f"A line holds a lone surrogate, which is not text: {line[:60]!a}") from None
-    return normalize(line)
+    return normalize(line, keep=no_break_spaces)
 
 
-def _cut(text: str, lang: str) -> list[str]:
-    """Into sentences, or else in two near the middle: after punctuation, at a space, or between any two letters."""
-    if len(sentences := split_sentences(text, lang)) > 1:
-        return sentences
-    middle = len(text) // 2
-    near = range(max(1, middle // 2), middle * 3 // 2 + 1)
-    spaces = [index for index in near if text[index] == " "]
-    pauses = [index for index in spaces if unicodedata.category(text[index - 1]).startswith("P")]
-    pauses += [index for index in near if text[index - 1] in _WIDE_STOPS]
-    # An accent or a vowel sign stays with its letter.
-    letters = (index for index in near if not unicodedata.category(text[index]).startswith("M"))
-    cut = min(pauses or spaces or letters, key=lambda index: abs(index - middle), default=middle)
-    return [half for half in (text[:cut].strip(), text[cut:].strip()) if half]
-
-
-def _join(parts: Sequence[Sequence[Candidate]], n: int) -> list[Candidate]:
-    if len(parts) == 1:
-        return list(parts[0])
+def _join(parts: Sequence[Part], by_part: Sequence[Sequence[Candidate]], n: int) -> list[Candidate]:
+    if len(by_part) == 1:
+        return list(by_part[0])
     joined = []
     for rank in range(n):
-        same = [part[rank] for part in parts]
-        score = sum(part.score for part in same) / max(1, len(same))
-        text = "".join(part.text + " " * (not part.text.endswith(_WIDE_STOPS)) for part in same if part.text)
-        joined.append(Candidate(text.rstrip(" "), score, sum(part.tokens for part in same)))
+        same = [candidates[rank] for candidates in by_part]
+        score = sum(candidate.score for candidate in same) / max(1, len(same))
+        text = segments.join(parts, [candidate.text for candidate in same])
+        joined.append(Candidate(text, score, sum(candidate.tokens for candidate in same)))
     return joined

@@ -11,7 +11,7 @@ from transformers.models.nllb.tokenization_nllb import FAIRSEQ_LANGUAGE_CODES as
 
 import hfmt
 from hfmt import HfmtError
-from hfmt.decoding.other_model import _code_for
+from hfmt.decoding.other_model import OtherEngine, _code_for
 
 # The model's class, and its own codes for az (tr in the first mBART, which lacks az) and en.
 KINDS = {
@@ -188,6 +188,8 @@ def test_missing_tokenizer_files_are_caught(copy, names):
         *["az azj_Latn", "AZE azj_Latn", "azb azb_Arab", "en-US eng_Latn", "zh zho_Hans"],
         *["zh-TW zho_Hant", "ar arb_Arab", "fa pes_Arab", "prs prs_Arab", "twi twi_Latn", "no nob_Latn"],
         *["ps pbt_Arab", "tl tgl_Latn", "ko kor_Hang", "ja jpn_Jpan", "sw swh_Latn"],
+        *["az-Arab azb_Arab", "crh crh_Latn", "tzm tzm_Tfng", "sat sat_Beng", "tw twi_Latn", "ak aka_Latn"],
+        *["ff fuv_Latn", "qu quy_Latn", "ks kas_Arab", "ks-Deva kas_Deva", "fa-AF prs_Arab", "Khmer khm_Khmr"],
     ],
 )
 def test_a_label_finds_its_nllb_code(pair):
@@ -199,3 +201,22 @@ def test_a_label_finds_its_nllb_code(pair):
 def test_a_label_never_finds_another_language_or_script(label, code):
     with pytest.raises(HfmtError, match="no language"):
         _code_for(label, [code], "")
+
+
+@pytest.mark.parametrize("code", NLLB_CODES[::7])
+def test_nllb_s_codes_find_themselves_in_another_spelling(code):
+    assert _code_for(code.lower().replace("_", "-"), NLLB_CODES, "") == code
+
+
+@pytest.mark.parametrize(
+    ("own", "taken", "refused"),
+    [("sh", ["hr", "bos", "sr", "sr-Latn"], ["sl"]), ("zho", ["zh", "zh-TW", "yue"], ["ja", "zh-Latn"])],
+)
+def test_a_marian_source_covers_its_members(own, taken, refused):
+    tokenizer = SimpleNamespace(source_lang=own, target_lang="eng")
+    engine = SimpleNamespace(_codes=[], _tags=[], tokenizer=tokenizer)
+    for label in taken:
+        assert OtherEngine.direction(engine, label, "en") == (label, "en")
+    for label in refused:
+        with pytest.raises(HfmtError, match="no language"):
+            OtherEngine.direction(engine, label, "en")

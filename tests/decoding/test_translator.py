@@ -1,5 +1,3 @@
-import unicodedata
-
 import numpy as np
 import pytest
 import torch
@@ -62,9 +60,17 @@ def test_no_character_is_lost_in_any_text(echo, line):
 def test_text_without_spaces_is_cut_at_punctuation_and_never_inside_a_letter(echo):
     chinese = "我们很好，你们呢？" * 20
     assert echo.translate([chinese]) == [chinese]
-    parts = echo.translate(["कि" * 101])[0].split()
-    assert len(parts) > 1
-    assert not any(unicodedata.category(part[0]).startswith("M") for part in parts)
+    assert echo.translate(["कि" * 101, "ស្ត្រី" * 40]) == ["कि" * 101, "ស្ត្រី" * 40]
+
+
+def test_any_code_of_a_language_names_its_direction(translator):
+    assert translator.direction("eng_Latn", "Azerbaijani") == ("en", "az")
+    with pytest.raises(HfmtError, match="from az-Cyrl"):
+        translator.direction("az-Cyrl")
+
+
+def test_a_no_break_space_that_the_model_never_saw_is_a_space(echo):
+    assert echo.translate(["Ev.\u00a0Su\u202fvar."]) == ["Ev. Su var."]
 
 
 def test_the_batch_size_changes_nothing(translator, lines, monkeypatch):
