@@ -11,6 +11,7 @@ import huggingface_hub
 import pyarrow as pa
 import pyarrow.parquet as pq
 from filelock import FileLock
+from huggingface_hub.errors import RepositoryNotFoundError, RevisionNotFoundError
 from huggingface_hub.utils import httpx
 from rich.console import Console
 from rich.progress import track
@@ -20,9 +21,13 @@ from hfmt.errors import HfmtError
 from hfmt.files import atomic
 
 # Raise it when the same download would give other text, as after a change to detokenising or sampling.
-CACHE_FORMAT = 1
+CACHE_FORMAT = 2
 
 T = TypeVar("T")
+
+
+class GoneError(HfmtError):
+    """The Hub answered, and no longer has what was asked for."""
 
 
 @dataclass(frozen=True)
@@ -54,10 +59,12 @@ class HubDataset:
             yield
         except (OSError, httpx.HTTPError, pa.ArrowInvalid, RuntimeError) as error:  # the last from Xet downloads
             cause = str(error).strip().partition("\n")[0] or type(error).__name__
-            raise HfmtError(
+            is_gone = isinstance(error, RepositoryNotFoundError | RevisionNotFoundError)
+            raise (GoneError if is_gone else HfmtError)(
                 f"Cannot read {self.name} from the Hugging Face Hub: {cause}\n"
                 "To use local copies, run `hfmt fetch ted DIR` on a machine with a network, copy DIR here and pass "
-                "`--data DIR/data.toml`. The TED pairs also load from all_talks_*.tsv files: `--data ted@FOLDER`."
+                "`--data DIR/data.toml`. The TED pairs also load from TED.tar or all_talks_*.tsv files: "
+                "`--data ted@FOLDER`."
             ) from error
 
 

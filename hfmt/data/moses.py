@@ -2,6 +2,10 @@
 
 import re
 
+import regex
+
+from hfmt.data.text import WIDE_PUNCTUATION
+
 # Only these: html.unescape would also damage plain text such as `&notes`.
 _ESCAPES = {
     "&apos;": "'",
@@ -22,6 +26,10 @@ _HALF_JOINED_APOSTROPHE = re.compile(r"(?<=\w)(?: '|' )(?=\w)")
 _LONE_APOSTROPHE = re.compile(r"(?<=\w) ' (?=\w)")
 _LONE_CURLY_APOSTROPHE = re.compile(r"(?<=\w) ’ (?=\w)")
 _QUOTATIONS = [re.compile(f"({left}) ([^{left}]+?) ({right})") for left, right in ("«»", "„“", "“”", "‘’")]
+# sacremoses knows the ASCII marks, and which languages keep a space before them.
+_SPACE_AT_A_MARK = regex.compile(
+    rf" (?:(?![\x00-\x7f])(?=\p{{Terminal_Punctuation}}|{WIDE_PUNCTUATION})|(?<={WIDE_PUNCTUATION} ))"
+)
 
 
 def looks_tokenized(lines: list[str]) -> bool:
@@ -43,7 +51,13 @@ def detokenize(lines: list[str], lang: str) -> list[str]:
     )
     apostrophe = _LONE_APOSTROPHE if lone > 2 * half_joined else _HALF_JOINED_APOSTROPHE
     moses = MosesDetokenizer(lang)
-    return [moses.detokenize(_join_curly_marks(apostrophe.sub("'", line)).split(), unescape=False) for line in lines]
+    tokens = (_join_curly_marks(apostrophe.sub("'", line)).split() for line in lines)
+    return [attach_marks(moses.detokenize(line, unescape=False)) for line in tokens]
+
+
+def attach_marks(line: str) -> str:
+    """Close the spaces that Moses' own detokeniser leaves at the punctuation of other scripts."""
+    return line if line.isascii() else _SPACE_AT_A_MARK.sub("", line)
 
 
 def _join_curly_marks(line: str) -> str:

@@ -1,25 +1,31 @@
 """The `ted` data: the multilingual TED talks corpus (Qi et al., 2018), with Wikipedia as monolingual text."""
 
 import logging
+import tarfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import BinaryIO, cast
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 from datasets import Dataset, IterableDataset
 
-from hfmt.data.downloads import HubDataset, cache_folder, cached_table, with_progress
-from hfmt.data.moses import detokenize
+from hfmt.data.downloads import GoneError, HubDataset, cache_folder, cached_table, with_progress
+from hfmt.data.moses import attach_marks, detokenize
 from hfmt.data.schema import Corpora, check_language, pair_dataset
-from hfmt.data.text import iter_blocks, normalize, open_bytes
+from hfmt.data.text import iter_blocks, iter_lines, normalize, open_bytes
 from hfmt.data.wikipedia import sample_wikipedia
 from hfmt.errors import HfmtError
 
 # A commit of the branch refs/convert/parquet. The main branch holds only a script, which datasets refuses to run.
 TED = HubDataset("neulab/ted_multi", "de61be957e71348e29076a9e76ed4f3b02c87e43")
+# The Hub's converter may delete that commit. This copy of the corpus is an ordinary file on a main branch.
+SPARE_TED = HubDataset("davidstap/ted_talks", "main")
+ARCHIVE = "data/TED.tar"
 HUB_SPLITS = {"train": "train", "dev": "validation", "test": "test"}
 HUB_LANGUAGES = (
     "ar az be bg bn bs cs da de el eo es et eu fa fi fr fr-ca gl he hi hr hu hy id it ja ka kk ko ku lt mk mn mr ms my "
@@ -49,7 +55,7 @@ class HubTalks:
         folder = f"plain_text/{HUB_SPLITS[split]}"
         files = [str(TED.download(file)) for file in with_progress(TED.parquet_files(folder), f"Fetching TED {split}")]
         if not files:
-            raise HfmtError(f"{TED.name} has no parquet files in {folder}. Use a local copy: `--data ted@FOLDER`.")
+            raise GoneError(f"{TED.name} has no parquet files in {folder}. Use a local copy: `--data ted@FOLDER`.")
         with TED.reading():
             rows = IterableDataset.from_parquet(files, columns=["translations"], batch_size=1000)
             for batch in rows.with_format("arrow").iter(1000):
@@ -69,13 +75,7 @@ class LocalTalks:
         return str(self.folder)
 
     def version(self) -> str:
-        digest = xxhash.xxh3_128()
-        for split in HUB_SPLITS:
-            with open_bytes(self._path(split)) as stream:
-                digest.update(split.encode())
-                while block := stream.read(2**22):
-                    digest.update(block)
-        return digest.hexdigest()
+        return _digest({split: self._path(split) for split in HUB_SPLITS})
 
     def languages(self) -> list[str]:
         return sorted(set(self._header("train")) - {"talk_name", "en"})
@@ -109,7 +109,53 @@ class LocalTalks:
         return header
 
 
-Talks = HubTalks | LocalTalks
+@dataclass(frozen=True)
+class ArchivedTalks:
+    """The corpus as `TED.tar`: detokenised, in a file for each split and language, with a blank line for no text."""
+
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return str(self.path)
+
+    def version(self) -> str:
+        return _digest({"archive": self.path})
+
+    def languages(self) -> list[str]:
+        prefix = self._member("train", "")
+        with self._open() as archive:
+            return sorted(
+                {name.removeprefix(prefix) for name in archive.getnames() if name.startswith(prefix)} - {"en"}
+            )
+
+    def cells(self, split: str, lang: str) -> Iterator[tuple[str, str]]:
+        source, target = self._lines(split, lang), self._lines(split, "en")
+        if len(source) != len(target):
+            raise HfmtError(f"{self.path} has {len(source):,} lines of {lang} but {len(target):,} of en in {split}.")
+        return zip(source, target, strict=True)
+
+    def _member(self, split: str, lang: str) -> str:
+        return f"{HUB_SPLITS[split]}/ted.{split}.{lang}"
+
+    def _lines(self, split: str, lang: str) -> list[str]:
+        name = self._member(split, lang)
+        with self._open() as archive:
+            stream = archive.extractfile(name) if name in archive.getnames() else None
+            if stream is None:
+                raise HfmtError(f"{self.path} has no file {name}.")
+            return list(iter_lines(cast(BinaryIO, stream)))
+
+    @contextmanager
+    def _open(self) -> Iterator[tarfile.TarFile]:
+        try:
+            with tarfile.open(self.path) as archive:
+                yield archive
+        except (tarfile.TarError, OSError, EOFError) as error:
+            raise HfmtError(f"{self.path} is cut short or is not a tar archive. Copy it again.") from error
+
+
+Talks = HubTalks | LocalTalks | ArchivedTalks
 
 
 def is_ted(spec: str) -> bool:
@@ -141,12 +187,30 @@ def _parse(spec: str) -> tuple[list[str], Talks]:
         raise HfmtError(f"Cannot read the data name {spec!r}. Write ted, ted:gl, ted:gl+pt or ted:gl+pt@FOLDER.")
     if "en" in languages or len(set(languages)) < len(languages):
         raise HfmtError(f"In {spec!r}, name each language once, and leave out en: every language is paired with it.")
-    talks = LocalTalks(Path(folder).expanduser()) if has_folder else HubTalks()
+    talks = _local_talks(Path(folder).expanduser()) if has_folder else HubTalks()
     known = talks.languages()
     for lang in languages:
         if check_language(lang) not in known:
             raise HfmtError(f"{talks.name} has no language {lang}. It has {', '.join(known)}.")
     return languages, talks
+
+
+def _local_talks(path: Path) -> Talks:
+    """The authors' files, or else the archive, given as itself or by its folder."""
+    if path.is_file():
+        return ArchivedTalks(path)
+    archive = path / Path(ARCHIVE).name
+    return ArchivedTalks(archive) if archive.is_file() and not any(path.glob("all_talks_*.tsv")) else LocalTalks(path)
+
+
+def _digest(paths: dict[str, Path]) -> str:
+    digest = xxhash.xxh3_128()
+    for name, path in paths.items():
+        with open_bytes(path) as stream:
+            digest.update(name.encode())
+            while block := stream.read(2**22):
+                digest.update(block)
+    return digest.hexdigest()
 
 
 def _cells_by_row(translations: pa.StructArray, lang: str) -> dict[int, str]:
@@ -158,10 +222,21 @@ def _cells_by_row(translations: pa.StructArray, lang: str) -> dict[int, str]:
 
 
 def _extract(talks: Talks, lang: str) -> pa.Table:
-    rows = [(split, *pair) for split in HUB_SPLITS for pair in talks.cells(split, lang) if all(map(_is_whole, pair))]
+    try:
+        rows = [
+            (split, *pair) for split in HUB_SPLITS for pair in talks.cells(split, lang) if all(map(_is_whole, pair))
+        ]
+    except GoneError:
+        logger.warning(
+            f"{TED.name} no longer has the files that hfmt reads, so the {lang}-en pairs come from {SPARE_TED.name}. "
+            "That is the same corpus, but its spaces around punctuation may differ."
+        )
+        return _extract(ArchivedTalks(SPARE_TED.download(ARCHIVE)), lang)
     columns = {"split": [row[0] for row in rows]}
     for name, place, code in with_progress([("source", 1, lang), ("target", 2, "en")], f"Detokenising TED {lang}-en"):
-        columns[name] = detokenize([normalize(row[place]) for row in rows], code)
+        lines = [normalize(row[place]) for row in rows]
+        # A second pass of Moses' rules would take quotation marks for apostrophes.
+        columns[name] = list(map(attach_marks, lines)) if isinstance(talks, ArchivedTalks) else detokenize(lines, code)
     return pa.table(columns, schema=pa.schema(dict.fromkeys(columns, pa.string())))
 
 

@@ -27,8 +27,8 @@ from hfmt.errors import HfmtError
 
 WIKIPEDIA = HubDataset("wikimedia/wikipedia", "b04c8d1ceb2f5cd4588862100d08de323dccfbaa")
 DUMP = "20231101"
-# The TED codes that Wikipedia spells otherwise.
-WIKIPEDIA_CODES = {"fr-ca": "fr", "nb": "no", "pt-br": "pt", "zh-cn": "zh", "zh-tw": "zh"}
+# The TED codes that Wikipedia spells otherwise. TED's Kurdish is Sorani, and the `ku` Wikipedia is Kurmanji.
+WIKIPEDIA_CODES = {"fr-ca": "fr", "ku": "ckb", "nb": "no", "pt-br": "pt", "zh-cn": "zh", "zh-tw": "zh"}
 
 DEFAULT_SENTENCES = 300_000
 TURN_SENTENCES = 300_000

@@ -13,6 +13,13 @@ from hfmt.data.moses import detokenize, looks_tokenized
         ("tr", "Türkiye &apos; de yaşıyor .", "Türkiye'de yaşıyor."),
         ("fr", "Il boit l&apos; eau .", "Il boit l'eau."),
         ("qaa-x-foo", "« mira » ( ta ) “ ko ” it ’ s .", "«mira» (ta) “ko” it’s."),
+        ("ar", "نعم ، هل جئت ؟", "نعم، هل جئت؟"),
+        ("ur", "وہ آیا ۔", "وہ آیا۔"),
+        ("hi", "वह आया । हम गए ।", "वह आया। हम गए।"),
+        ("zh", "好 ， 你 （ 我 ） 呢 ？", "好，你（我）呢？"),
+        ("my", "မိုးရွာသည် ။", "မိုးရွာသည်။"),
+        ("hy", "Նա եկավ ։", "Նա եկավ։"),
+        ("es", "Dime : ¿ qué tal ?", "Dime: ¿qué tal?"),
         ("en", "", ""),
     ],
 )

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import tarfile
 from urllib.parse import unquote
 
 import huggingface_hub
@@ -10,7 +11,7 @@ import pytest
 from datasets import Dataset, Features, TranslationVariableLanguages, Value
 from huggingface_hub.utils import _http, httpx
 
-from hfmt.data.ted import HUB_SPLITS, TED
+from hfmt.data.ted import ARCHIVE, HUB_SPLITS, SPARE_TED, TED
 from hfmt.data.wikipedia import DUMP, WIKIPEDIA
 
 TED_LANGUAGES = ["az", "en", "gl", "pt", "pt-br", "tr"]
@@ -18,7 +19,7 @@ TED_LANGUAGES = ["az", "en", "gl", "pt", "pt-br", "tr"]
 
 class FakeHub:
     def __init__(self):
-        self.files = {TED: {}, WIKIPEDIA: {}}
+        self.files = {TED: {}, SPARE_TED: {}, WIKIPEDIA: {}}
         self.requests = 0
         self.bytes_sent = 0
         self.failure = None
@@ -31,6 +32,19 @@ class FakeHub:
             table = Dataset.from_list(encoded).data.table.cast(features.arrow_schema)
             for shard, part in enumerate([table[: len(rows) // 2], table[len(rows) // 2 :]]):
                 self.files[TED][f"plain_text/{HUB_SPLITS[split]}/{shard:04}.parquet"] = self._parquet(part, 2)
+
+    def add_archive(self, **splits):
+        """Returns the archive's bytes."""
+        buffer = io.BytesIO()
+        with tarfile.open(fileobj=buffer, mode="w") as archive:
+            for split, folder in (("train", "train"), ("dev", "validation"), ("test", "test")):
+                for lang in TED_LANGUAGES:
+                    content = "".join(row.get(lang, "") + "\n" for row in splits[split]).encode()
+                    member = tarfile.TarInfo(f"{folder}/ted.{split}.{lang}")
+                    member.size = len(content)
+                    archive.addfile(member, io.BytesIO(content))
+        self.files[SPARE_TED][ARCHIVE] = buffer.getvalue()
+        return buffer.getvalue()
 
     def add_wikipedia(self, code, articles, shards=1, group_rows=10):
         labels = [str(number) for number in range(len(articles))]
@@ -60,10 +74,10 @@ class FakeHub:
                 return httpx.Response(200, json=listing)
             if content := files.get(path.removeprefix(f"/datasets/{dataset.name}/resolve/{revision}/")):
                 return self._send(request, content, revision)
-        return httpx.Response(404)
+        return httpx.Response(404, headers={"x-error-code": "RevisionNotFound"} if "/revision/" in path else {})
 
     def _send(self, request, content, revision):
-        headers = {"etag": hashlib.sha1(content).hexdigest(), "x-repo-commit": revision}
+        headers = {"etag": hashlib.sha1(content).hexdigest(), "x-repo-commit": revision.replace("main", "a" * 40)}
         if request.method == "HEAD":
             return httpx.Response(200, headers=headers | {"content-length": str(len(content))})
         if "range" in request.headers:

@@ -120,8 +120,36 @@ def test_an_unreachable_hub_is_asked_once_and_the_error_names_local_copies(hub, 
 
 
 def test_a_hub_that_lacks_the_files_is_an_error(hub):
-    with pytest.raises(HfmtError, match="no parquet files in plain_text/train"):
+    with pytest.raises(HfmtError, match=r"(?s)Cannot read davidstap/ted_talks.*ted@FOLDER"):
         ted_corpora("ted", None, with_mono=False)
+
+
+@pytest.fixture
+def archive(hub, tmp_path):
+    rows = [{"en": "Only English."}, {"en": "Say 'yes' now.", "gl": "Di\u2028'si' ؟"}, {"en": "", "gl": "Sen inglés."}]
+    rows += [{"en": "Half.", "gl": "Metade _ _ NULL _ _"}, {"en": "Last.", "gl": "Último."}, {"en": "Blank."}]
+    path = tmp_path / "TED.tar"
+    path.write_bytes(hub.add_archive(train=rows, dev=rows[:2], test=rows[4:]))
+    return path
+
+
+@pytest.mark.parametrize("source", ["file", "folder", "hub without the files", "hub without the commit"])
+def test_the_archive_gives_aligned_pairs(hub, archive, source, caplog):
+    if source == "hub without the commit":
+        del hub.files[ted.TED]
+    place = {"file": f"@{archive}", "folder": f"@{archive.parent}"}.get(source, "")
+    corpora = ted_corpora(f"ted:gl{place}", None, with_mono=False)
+    assert corpora.train["source"][:] == ["Di 'si'؟", "Último."]
+    assert corpora.train["target"][:] == ["Say 'yes' now.", "Last."]
+    assert (corpora.dev["target"][:], corpora.test["target"][:]) == (["Say 'yes' now."], ["Last."])
+    assert ("come from davidstap/ted_talks" in caplog.text) == (not place)
+
+
+@pytest.mark.parametrize("size", [0, 520, 7000])
+def test_a_cut_archive_is_named(archive, size):
+    archive.write_bytes(archive.read_bytes()[:size])
+    with pytest.raises(HfmtError, match=r"TED\.tar (is cut short|has no file)"):
+        ted_corpora(f"ted:gl@{archive}", None, with_mono=False)
 
 
 def test_an_edit_that_keeps_size_and_date_is_seen(folder):

@@ -74,7 +74,7 @@ def test_only_prose_is_taken_and_each_paragraph_once(hub):
     prose = ["The  mill\u00a0turns.", 'She said "it rains."', "这条河很长也很宽阔。", unpunctuated]
     other = ["Early life", " Oak (1990)", "It has these:", '| align="left" | Oak.', "1990, 1991.", "A" * 1001 + "."]
     hub.add_wikipedia("az", ["\n".join(prose + other), "\n".join(prose), None])
-    assert sorted(sample_wikipedia("az", 50)["text"]) == sorted(["The mill turns.", *prose[1:]])
+    assert sorted(sample_wikipedia("az", 50)["text"]) == sorted(["The mill\u00a0turns.", *prose[1:]])
 
 
 def test_a_dropped_sentence_parts_its_neighbours(hub):
@@ -141,3 +141,9 @@ def test_an_unusable_cache_folder_is_explained(hub, tmp_path):
 def test_the_size_must_be_positive():
     with pytest.raises(HfmtError, match="1 or more"):
         sample_wikipedia("az", 0)
+
+
+def test_ted_s_kurdish_is_sorani(hub, articles):
+    hub.add_wikipedia("ku", articles(10, "Kurmanji"))
+    hub.add_wikipedia("ckb", articles(10, "Sorani"))
+    assert sample_wikipedia("ku", 5)[0]["text"].startswith("Sorani")
