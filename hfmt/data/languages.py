@@ -168,7 +168,7 @@ def _codes_named(category: str, name: str) -> list[str]:
     bare = "".join(letter for letter in unicodedata.normalize("NFD", spaced) if not unicodedata.combining(letter))
     # Case folding knows nothing of Turkic İ and I.
     turkic = spaced.replace("I", "ı").replace("İ", "i")
-    spellings = dict.fromkeys(map(normalize_name, (spaced, turkic, spaced[0] + turkic[1:], bare)))
+    spellings = dict.fromkeys(map(normalize_name, (spaced, turkic, spaced[:1] + turkic[1:], bare)))
     return [code.decode() for key in spellings for names in _name_tables(category) for code in names.get(key, ())]
 
 

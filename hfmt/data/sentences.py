@@ -1,5 +1,6 @@
 """Where sentences end, in every script. sentencex knows abbreviations and quotes, and Unicode knows the marks."""
 
+import re
 from functools import cache
 from itertools import pairwise
 
@@ -15,8 +16,12 @@ del _FIRST_TWO_PLANES
 SENTENCE_END = f"[{_MARKS}]"
 """A character class of every mark that ends a sentence, for RE2 (and so pyarrow) and for `re`."""
 
+# Anything but ASCII, the letters of the blocks from Latin-1 to Cyrillic, and their quotes and dashes.
+_BEYOND_SENTENCEX = re.compile("[^\x00-\x7f\u00c0-\u01ba\u01c4-\u0293\u0388-\u052f«»\u2010-\u2015\u2018-\u201f…]")
 # What sentencex is shown in place of a mark that it has not heard of.
 _FAMILIAR_MARK = "\N{DEVANAGARI DANDA}"
+# sentencex can panic at a space of several bytes.
+_OTHER_SPACE = regex.compile(r"[^\S\x00-\x7f]")
 # One letter between two marks abbreviates, as ។ល។ does.
 _ABBREVIATION = r"(?P<mark>{marks})\p{{L}}(?P=mark)"
 _QUOTED_END = regex.compile(r"(?r)\p{Sentence_Terminal}\s?\p{Quotation_Mark}\s*\Z")
@@ -29,8 +34,13 @@ _INNER_MARK = regex.compile(r"(?V1)[\p{Po}--[\p{Terminal_Punctuation}\p{Quotatio
 def split_sentences(text: str, lang: str) -> list[str]:
     """The sentences, without the spaces between them. `lang` is any label."""
     code = parse(lang).code
-    pieces = _segment(code, text) if text.isascii() else _mend(_segment_at_every_mark(code, text))
+    pieces = _segment(code, text) if _is_plain(text) else _mend(_segment_at_every_mark(code, text))
     return [sentence for piece in pieces if (sentence := piece.strip())]
+
+
+def _is_plain(text: str) -> bool:
+    """Most text in Latin, Greek or Cyrillic letters needs nothing but sentencex."""
+    return text.isascii() or not _BEYOND_SENTENCEX.search(text)
 
 
 def _segment(code: str, text: str) -> list[str]:
@@ -40,7 +50,9 @@ def _segment(code: str, text: str) -> list[str]:
 
 
 def _segment_at_every_mark(code: str, text: str) -> list[str]:
+    """sentencex sees a copy of the same length, with only marks and spaces that it knows."""
     shown = _unfamiliar_marks().sub(lambda found: found[0] if found["mark"] else _FAMILIAR_MARK, text)
+    shown = _OTHER_SPACE.sub(" ", shown)
     if shown == text:
         return _segment(code, text)
     pieces, start = [], 0

@@ -18,8 +18,8 @@ from hfmt.model.folder import missing
 from hfmt.model.quiet import quiet_transformers
 from hfmt.model.sequences import Sequences
 
-# Labels that the Unicode CLDR does not tie to models' codes: Norwegian has two members, and `ns` is M2M100's own.
-_MORE_ALIASES = {"no": "nb", "ns": "nso"}
+# Models' codes that the Unicode CLDR does not tie to the usual label.
+_MORE_ALIASES = {"no": "nb", "ns": "nso", "pbt": "ps", "fuv": "ff", "quy": "qu"}
 _HAN_SCRIPTS = {"Hans", "Hant"}
 
 
@@ -51,7 +51,7 @@ class OtherEngine(Engine):
             _code_for(target, self._codes, "--to")
         elif self._tags:
             _code_for(target, self._tags, "--to")
-        own = [getattr(self.tokenizer, name, None) for name in ("source_lang", "target_lang")]
+        own = [getattr(self.tokenizer, name, None) or "" for name in ("source_lang", "target_lang")]
         if source and _is_one_language(own[0]) and not _reads(own[0], source):
             _code_for(source, [own[0]], "")
         if target and not self._tags and _is_one_language(own[1]):
@@ -125,10 +125,10 @@ def _nearest(label: str, codes: list[str]) -> str | None:
     offered = {code: _language(code) for code in sorted(codes)}
     in_script = {code: found for code, found in offered.items() if found.shares_script(wanted)}
     same = [code for code in (in_script if wanted.states_script else offered) if offered[code].code == wanted.code]
-    # A model may know a macrolanguage by one member: NLLB has `az-Arab` as `azb_Arab`, and `ps` as `pbt_Arab`.
-    members = [code for code, found in in_script.items() if found.macrolanguage == wanted.code]
     if not same:
-        return members[0] if len(members) == 1 else None
+        # An unusual script may single out one member of a macrolanguage: NLLB has `az-Arab` as `azb_Arab`.
+        members = [code for code, found in in_script.items() if found.macrolanguage == wanted.code]
+        return members[0] if len(members) == 1 and wanted.script != parse(wanted.code).script else None
     return max(
         same,
         key=lambda code: (
@@ -139,9 +139,9 @@ def _nearest(label: str, codes: list[str]) -> str | None:
     )
 
 
-def _is_one_language(code: str | None) -> bool:
+def _is_one_language(code: str) -> bool:
     """A code such as `trk` stands for a whole family, whose members the model does not list."""
-    return bool(code and (parse(code).script or parse(code).is_macrolanguage))
+    return bool(parse(code).script) or parse(code).is_macrolanguage
 
 
 def _reads(code: str, label: str) -> bool:

@@ -44,3 +44,11 @@ def test_sentences_in_several_scripts(lang, sentences):
 @given(st.text('aB ក។៕ល။၏"«»?.\n\u00a0𑑋', max_size=30), st.sampled_from(["en", "km", "my", "de", "qaa"]))
 def test_nothing_but_space_is_lost(text, lang):
     assert "".join("".join(split_sentences(text, lang)).split()) == "".join(text.split())
+
+
+@pytest.mark.parametrize("space", ["\u00a0", "\u202f", "\u3000"])
+def test_any_space_splits_as_a_plain_one_does(space):
+    text = "Ask Dr.B . Then go. Now."
+    assert split_sentences(text.replace(" ", space), "en") == [
+        sentence.replace(" ", space) for sentence in split_sentences(text, "en")
+    ]

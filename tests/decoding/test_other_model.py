@@ -197,7 +197,9 @@ def test_a_label_finds_its_nllb_code(pair):
     assert _code_for(label, NLLB_CODES, "") == code
 
 
-@pytest.mark.parametrize(("label", "code"), [("az", "azb_Arab"), ("az-Cyrl", "az_AZ"), ("se", "sv_SE"), ("-", "az")])
+@pytest.mark.parametrize(
+    ("label", "code"), [("az", "azb_Arab"), ("az-Cyrl", "az_AZ"), ("se", "sv_SE"), ("ms", "id_ID"), ("-", "az")]
+)
 def test_a_label_never_finds_another_language_or_script(label, code):
     with pytest.raises(HfmtError, match="no language"):
         _code_for(label, [code], "")
