@@ -27,7 +27,7 @@ def test_xliff_2(write, read):
       <segment><source>Two.</source><target>İki.</target></segment></unit></file></xliff>"""
     path = write("a.xliff", content)
     assert read(path, ("en", "az"))[0] == [("<g1>One</g1>.", "Bir<x2/>."), ("Two.", "İki.")]
-    with pytest.raises(HfmtError, match=r"no tr-en text.*en: One"):
+    with pytest.raises(HfmtError, match=r"no tr-en text.*en: <g1>One"):
         read(path, ("tr", "en"))
     assert read(path, ("qaa", "en"), columns=["target", "source"])[0][0] == ("Bir<x2/>.", "<g1>One</g1>.")
 
@@ -205,7 +205,7 @@ def test_version_2_original_data_serves_every_segment(read_2):
     )
     segments = (
         segment('I<ph id="a" dataRef="1"/>m <ph id="1"/>', 'Mən <ph id="1"/>'),
-        segment('Hi <ph id="b" dataRef="2"/>', '<ph id="b"/>, salam <ph id="c" dataRef="2"/>'),
+        segment('Hi <ph id="b" dataRef="2"/>', '<ph id="b" dataRef="2"/>, salam <ph id="c" copyOf="b" dataRef="2"/>'),
         segment('a<ph id="d" dataRef="3" equiv=" "/>b<ph id="e" equiv="-"/>c', "d"),
         segment('<sc id="f"/>a<cp hex="000B"/>b', '<sc id="f"/>c'),
         segment('a<ec startRef="f"/>', 'b<ec startRef="f"/>'),

@@ -28,13 +28,14 @@ def parse_po(path: Path) -> polib.POFile:
     with open_bytes(path) as stream:
         charset = _declared_charset(stream.read(MAX_LINE_BYTES), path)
     text = "".join(iter_blocks(path)) if charset == "utf-8" else _read_legacy_text(path, charset)
-    # The line end in front lets patterns find every line's start, and keeps polib from taking the text for a path.
+    # The line end in front lets patterns find every line's start.
     text = "\n" + text
     if unclosed := _UNCLOSED_STRING.search(text):
         line = text.count("\n", 0, unclosed.end())
         raise HfmtError(f"{path}, line {line}: a string has no closing quote. The file may be cut short.")
     try:
-        return polib.pofile(_in_plain_syntax(text, charset)[1:] + "\n", encoding=charset)
+        # polib loses the last entry if certain comments follow it, unless a plain one comes last.
+        return polib.pofile(_in_plain_syntax(text, charset).removeprefix("\n") + "#\n", encoding=charset)
     except (OSError, ValueError) as error:
         raise HfmtError(f"{path} is not a valid PO file: {error}.") from error
 

@@ -48,10 +48,16 @@ Content: TypeAlias = list[str | Tag]
 
 def usable_texts(sides: Sequence[Content], report: Report) -> list[str] | None:
     """The sides as plain text. None, and counted, if they are nothing to learn from."""
-    texts = plain_texts(sides)
+    # Most segments are one run of words, and a memory may hold millions.
+    texts = [side[0] for side in sides if len(side) == 1 and isinstance(side[0], str) and side[0].strip()]
+    is_plain = len(texts) == len(sides)
+    if not is_plain:
+        texts = plain_texts(sides)
     if FORBIDDEN_MARK in "".join(texts):
         report.count(GARBLED, 1, [texts])
         return None
+    if is_plain:
+        return texts
     if not all(map(has_words, sides)):
         only_codes = not any(map(has_words, sides)) and all(map(str.strip, texts))
         report.count(ONLY_CODES if only_codes else UNTRANSLATED, 1, [texts])

@@ -78,7 +78,8 @@ class _ContentReader:
         # XLIFF 1.2 lets an end have an id of its own and no `rid`.
         if link not in self._unclosed and local_name(element) in ("ept", "ex") and "rid" not in element.attrib:
             link = next(reversed(self._unclosed), link)
-        self.content.append(Tag(CLOSING, self._unclosed.pop(link, None) or self._code(element, paired=True)))
+        code = self._unclosed.pop(link) if link in self._unclosed else self._code(element, paired=True)
+        self.content.append(Tag(CLOSING, code))
 
     def _code(self, element: Element, *, paired: bool) -> Code:
         identifier = _first_attribute(element, "copyOf", "startRef", "id", "x", "i")

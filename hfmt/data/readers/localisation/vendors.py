@@ -33,7 +33,7 @@ _MEMOQ_UNFINISHED = {
     "Rejected": REJECTED,
 }
 _MEMOQ_WRAPPER = re.compile(r'<mq:(?:ch|rxt|rxt-req)\s(?:[^"]*"[^"]*"\s)*?\s*val="([^"]*)"')
-# Phrase writes codes as text: `{1>` and `<1}` around words, `{b>` for bold, `{1}` alone, `{j}` where it joined segments.
+# Phrase writes codes as text: `{1>` and `<1}` around words, `{b>` for bold, `{1}` alone, `{j}` between joined segments.
 _PHRASE_CODE = re.compile(r"(\{(?:\d+|[biu_^]+)>|<(?:\d+|[biu_^]+)\}|\{(?:\d+|j)\})")
 _PHRASE_JOIN = "{j}"
 
@@ -98,5 +98,5 @@ def _phrase_tag(written: str, originals: dict[str, str], unclosed: dict[str, Cod
         unclosed[name] = Code(paired=True, identifier=name)
         return Tag(OPENING, unclosed[name])
     if written.startswith("<"):
-        return Tag(CLOSING, unclosed.pop(name, None) or Code(paired=True, identifier=name))
+        return Tag(CLOSING, unclosed.pop(name, Code(paired=True, identifier=name)))
     return Tag(STANDALONE, Code(paired=False, identifier=name, original=originals.get(name, "")))

@@ -55,7 +55,8 @@ def iter_elements(path: Path, *tags: str) -> Iterator[Element]:
         except (etree.XMLSyntaxError, UnicodeDecodeError) as error:
             raise HfmtError(
                 f"{path} cannot be read as XML: {getattr(error, 'msg', error)}. It must be whole, in UTF-8 or the "
-                "encoding that it declares, nested at most 256 deep, and free of entity declarations."
+                "encoding that it declares, nested at most 256 deep, and free of entity declarations and of "
+                "embedded documents over 10 MB."
             ) from error
 
 
