@@ -1,4 +1,4 @@
-# One process on all cores.
+# One process on all cores, even where there is a GPU.
 compute_environment: LOCAL_MACHINE
 distributed_type: "NO"
 use_cpu: true

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, BinaryIO
+from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 from typer import Argument, Option
 
@@ -16,6 +16,10 @@ from hfmt.data.text import DECOMPRESSORS
 from hfmt.errors import HfmtError
 from hfmt.files import open_output
 from hfmt.model.hub import DEFAULT
+from hfmt.terminal import console
+
+if TYPE_CHECKING:
+    from hfmt.decoding.translator import Translator
 
 _STANDARD = (None, Path("-"))
 
@@ -47,6 +51,8 @@ def translate(
     search = translator.search(source, target, beam, 1 if n_best is None else n_best, temperature)
     lines = _standard_input() if file is None or file in _STANDARD else file
     is_writer = hardware.processes().is_main_process
+    for notice in _check_hardware(translator):
+        console(stderr=True, quiet=not is_writer).print(notice, style="yellow", soft_wrap=True)
     with _destination(output if is_writer else Path(os.devnull), lines) as destination:
         for block in translate_stream(translator, lines, search, seed):
             for found in block:
@@ -56,6 +62,21 @@ def translate(
                 )
             destination.flush()
     hardware.finish()
+
+
+def _check_hardware(translator: "Translator") -> list[str]:
+    """Fail before any input is read if the engine cannot run, and return what makes it slower than it could be."""
+    from hfmt.model import hardware
+
+    if translator.engine_name != "torch":
+        from hfmt.decoding.ctranslate import library
+
+        library()
+    elif translator.info and hardware.uses_gpu():
+        head_width = translator.info.settings["width"] // translator.info.settings["heads"]
+        if hardware.kernel_obstacle(head_width, hardware.device(), hardware.dtype(translator.precision)):
+            return [hardware.describe_path(head_width, translator.precision)]
+    return hardware.notices()
 
 
 def _standard_input() -> BinaryIO:

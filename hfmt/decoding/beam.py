@@ -9,8 +9,8 @@ from transformers.generation import GenerateBeamEncoderDecoderOutput
 
 from hfmt.decoding.cache import BeamCache
 from hfmt.errors import HfmtError
-from hfmt.model.layers import Layers
-from hfmt.model.stock import CLASSES, Model
+from hfmt.model.layers import Layers, check_config
+from hfmt.model.stock import Model
 
 _OUT = -1e9
 _BLOCK = 128
@@ -60,13 +60,10 @@ def beam_search(
 
 
 def _check_supported(model: Model, config: Any, prompt: Tensor) -> None:
-    is_ours = model.config.model_type in CLASSES and model.config.activation_function == "relu"
-    if (
-        not is_ours
-        or config.do_sample
-        or prompt.shape[1] > 1
-        or (config.num_beams > 1 and config.early_stopping is not True)
-    ):
+    check_config(model.config)
+    if model.config.vocab_size % _BLOCK:
+        raise HfmtError(f"hfmt's beam search takes hfmt models, whose vocabulary's size is a multiple of {_BLOCK}.")
+    if config.do_sample or prompt.shape[1] > 1 or (config.num_beams > 1 and config.early_stopping is not True):
         raise HfmtError(
             "hfmt's beam search takes hfmt models, with early_stopping=True, no sampling and no decoder prompt."
         )
@@ -104,7 +101,7 @@ class _Search:
 
     def _advance(self, step: int) -> None:
         beams, rows = self.beams, torch.arange(len(self.live), device=self.live.device)[:, None]
-        log_chances = self.cache.logits(self.tokens[:, :, step].flatten()).log_softmax(-1)
+        log_chances = self.cache.logits(self.tokens[:, :, step].flatten()).log_softmax(-1, dtype=torch.float32)
         log_chances.index_fill_(1, self.banned if step else self.banned_first, -torch.inf)
         if self.processors:
             log_chances = self.processors(self.tokens[:, :, : step + 1].flatten(0, 1).long(), log_chances)

@@ -1,5 +1,7 @@
 """Export to CTranslate2, and decoding with it."""
 
+import ctypes
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -21,6 +23,9 @@ from hfmt.model.vocabulary import BOS, EOS, SPECIALS, UNK, Vocabulary
 _BATCH_TOKENS = {"cpu": 1000, "cuda": 20_000}
 # In a token's log-probability. Rounding gives about 1e-5, and a misread layer gives whole units.
 _TOLERANCE = 0.01
+# CTranslate2's wheels open this at their first product on a GPU. A torch built for another CUDA does not bring it.
+_CUBLAS = "cublas64_12.dll" if sys.platform == "win32" else "libcublas.so.12"
+_CUBLAS_IN_WHEEL = Path("nvidia", "cublas", "bin" if sys.platform == "win32" else "lib", _CUBLAS)
 
 
 def export(model_folder: Path, folder: Path, *, int8: bool = False) -> None:
@@ -43,13 +48,14 @@ class CTranslate2Engine(TorchEngine):
     engine also does any sampling."""
 
     def __init__(self, folder: Path, info: ModelInfo, precision: str, *, int8: bool) -> None:
+        ctranslate2 = library()
         super().__init__(folder, info, precision)
         device, compute_type = hardware.device(), "int8" if int8 else hardware.precision(precision)
-        if compute_type == "bfloat16" and compute_type not in library().get_supported_compute_types(device.type):
+        if compute_type == "bfloat16" and compute_type not in ctranslate2.get_supported_compute_types(device.type):
             raise HfmtError("CTranslate2 has no bfloat16 on this device. Use the precision float32.")
         with tempfile.TemporaryDirectory() as converted:
             _convert_and_check(*stock.load(folder), Path(converted))
-            self._translator = library().Translator(
+            self._translator = ctranslate2.Translator(
                 converted,
                 device.type,
                 device_index=device.index or 0,
@@ -100,7 +106,7 @@ class CTranslate2Engine(TorchEngine):
 
 def _convert_and_check(model: stock.Model, vocabulary: Vocabulary, folder: Path) -> None:
     """Convert to float32 and compare the two models' scores: the conversion relies on the library's internals."""
-    problem = f"CTranslate2 {library().__version__} does not convert this model faithfully"
+    problem = f"CTranslate2 {_imported().__version__} does not convert this model faithfully"
     advice = "Use the torch engine, or another version of CTranslate2."
     allowed = np.setdiff1d(np.arange(len(vocabulary)), [EOS, *vocabulary.never_generated])
     source, target = np.random.default_rng(0).choice(allowed, (2, 12)).tolist()
@@ -112,7 +118,7 @@ def _convert_and_check(model: stock.Model, vocabulary: Vocabulary, folder: Path)
     try:
         _convert(model, vocabulary, folder, None)
         (scored,) = (
-            library()
+            _imported()
             .Translator(str(folder), compute_type="float32")
             .score_batch(*([[vocabulary.pieces[token] for token in side]] for side in ([*source, EOS], target)))
         )
@@ -125,7 +131,7 @@ def _convert_and_check(model: stock.Model, vocabulary: Vocabulary, folder: Path)
 
 def _convert(model: stock.Model, vocabulary: Vocabulary, folder: Path, quantization: str | None) -> None:
     """Always through the BART loader: the Marian one assumes an OPUS-MT model, and silently changes any other."""
-    loader = library().converters.transformers.BartLoader()
+    loader = _imported().converters.transformers.BartLoader()
     model.config.normalize_before = model.config.model_type == "mbart"
     model.config.normalize_embedding = model.config.model_type != "marian"
     tokenizer = SimpleNamespace(
@@ -143,6 +149,33 @@ def _convert(model: stock.Model, vocabulary: Vocabulary, folder: Path, quantizat
 
 
 def library() -> Any:
+    """CTranslate2, able to decode on this run's device. Call it before long work to learn early that it is not."""
+    ctranslate2 = _imported()
+    if not hardware.uses_gpu():
+        return ctranslate2
+    other_ways = "use the torch engine, or set ACCELERATE_USE_CPU=1 to run on the CPU"
+    if not ctranslate2.get_cuda_device_count():
+        raise HfmtError(f"This build of CTranslate2 cannot use the GPU. Install one that can, {other_ways}.")
+    if not torch.version.hip and not _load_cublas():
+        raise HfmtError(
+            f"CTranslate2 needs {_CUBLAS} on a GPU, and it is not found. "
+            f"Run `pip install nvidia-cublas-cu12`, {other_ways}."
+        )
+    return ctranslate2
+
+
+def _load_cublas() -> bool:
+    """pip's copy is outside the system's search path. Once it is loaded, CTranslate2 finds it by name."""
+    for place in (_CUBLAS, *(str(Path(folder) / _CUBLAS_IN_WHEEL) for folder in sys.path if folder)):
+        try:
+            ctypes.CDLL(place)
+        except OSError:
+            continue
+        return True
+    return False
+
+
+def _imported() -> Any:
     try:
         import ctranslate2
     except ImportError as error:

@@ -10,15 +10,47 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from hfmt.errors import HfmtError
 from hfmt.model import hardware
-from hfmt.model.stock import Model
+from hfmt.model.stock import CLASSES, Model
 
 # Takes the layer's number and its projected tokens; gives the heads' outputs side by side.
 Attention = Callable[[int, Tensor], Tensor]
+# Stock models apply these in training only.
+_OTHER_DROPOUTS = ("attention_dropout", "activation_dropout", "encoder_layerdrop", "decoder_layerdrop")
+
+
+def check_config(config: Any, *, training: bool = False) -> None:
+    """Refuse any option under which the stock model computes something else than `Layers` does."""
+    if config.model_type not in CLASSES:
+        raise _unsupported(f"it is a {config.model_type} model, and none of {', '.join(CLASSES)}")
+    needed = {
+        "activation_function": "relu",
+        "encoder_attention_heads": config.decoder_attention_heads,
+        "tie_word_embeddings": True,
+        "share_encoder_decoder_embeddings": True,
+        **dict.fromkeys(_OTHER_DROPOUTS if training else (), 0),
+    }
+    for name, value in needed.items():
+        if (found := getattr(config, name, value)) != value:
+            raise _unsupported(f"its {name} is {found}, not {value}")
+
+
+def _check_weights(model: Model, weights: Mapping[str, list[Tensor]]) -> None:
+    read = {id(part) for parts in weights.values() for part in parts}
+    if unread := [name for name, weight in model.named_parameters() if id(weight) not in read]:
+        raise _unsupported(f"it has a weight of its own, {unread[0]}, as an adapter or an untied embedding does")
+    if not model.final_logits_bias.is_meta and model.final_logits_bias.any():
+        raise _unsupported("its final_logits_bias is not zero")
+
+
+def _unsupported(reason: str) -> HfmtError:
+    return HfmtError(f"hfmt's layers would compute this model wrongly: {reason}. Run it in plain transformers.")
 
 
 def fused_weights(model: Model) -> dict[str, list[Tensor]]:
     """The stock weights under the names used here. Those in one list are joined, to share a matrix product."""
+    check_config(model.config)
     weights: dict[str, list[Tensor]] = {"embedding": [model.model.shared.weight]}
 
     def add(name: str, *modules: Any) -> None:
@@ -50,6 +82,7 @@ def fused_weights(model: Model) -> dict[str, list[Tensor]]:
             add(f"{side}.norm.{index}", norm)
     crossing = [layer.encoder_attn for layer in model.model.decoder.layers]
     add("memory", *(projection for attention in crossing for projection in (attention.k_proj, attention.v_proj)))
+    _check_weights(model, weights)
     return weights
 
 
@@ -69,7 +102,7 @@ def draw_noise(rate: float, like: Tensor) -> Noise:
 def has_kernels(config: Any, like: Tensor) -> bool:
     """Whether `hfmt.kernels` can run this model on the device, and in the number format, of `like`."""
     head_width = config.d_model // config.decoder_attention_heads
-    return like.is_cuda and like.dtype == torch.bfloat16 and head_width in (16, 32, 64, 128) and hardware.has_triton()
+    return hardware.kernel_obstacle(head_width, like.device, like.dtype) is None
 
 
 def _drop(values: Tensor, noise: Noise) -> Tensor:
@@ -83,6 +116,7 @@ class Layers:
     """Tokens are rows of a matrix throughout; only the attention given to `run` knows about sentences."""
 
     def __init__(self, config: Any, weights: Mapping[str, Tensor], dropout: float = 0) -> None:
+        check_config(config, training=dropout > 0)
         self.config, self.weights, self.dropout = config, weights, dropout
         self.pre_norm, self.fused = config.model_type == "mbart", has_kernels(config, weights["embedding"])
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from hfmt.model import hardware
-from hfmt.model.layers import Attention, Layers, attend, attention_bias, fused_weights, without_cudnn
+from hfmt.model.layers import Attention, Layers, attend, attention_bias, check_config, fused_weights, without_cudnn
 from hfmt.model.stock import Model
 from hfmt.settings import Settings
 from hfmt.training import packing
@@ -28,6 +28,7 @@ class PackedModel(torch.nn.Module):
 
     def __init__(self, model: Model, settings: Settings, device: torch.device) -> None:
         super().__init__()
+        check_config(model.config, training=True)
         self.stock_config, self.device, self.dtype = model.config, device, hardware.dtype(settings.precision)
         weights = fused_weights(model)
         self._frozen = {
