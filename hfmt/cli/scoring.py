@@ -11,20 +11,25 @@ from hfmt.cli.options import Bertscore, Columns, Engine, Hub, Json, Model, Out, 
 from hfmt.model.hub import DEFAULT
 from hfmt.terminal import console, table
 
-_METRICS = {"bleu": "BLEU", "chrf": "chrF", "bertscore": "BERTScore"}
-_SIGNATURES = {"signature": "BLEU", "chrf_signature": "chrF", "bertscore_signature": "BERTScore"}
+_METRICS = {"bleu": "BLEU", "chrf": "chrF", "chrfpp": "chrF++", "bertscore": "BERTScore"}
+_SIGNATURES = {
+    "signature": "BLEU",
+    "chrf_signature": "chrF",
+    "chrfpp_signature": "chrF++",
+    "bertscore_signature": "BERTScore",
+}
 
 
 def score(
     hypotheses: Annotated[
         list[Path], Argument(metavar="HYP...", help="With several, each is tested against the first.")
     ],
-    ref: Annotated[Path, Option(help="The references, line by line.")],
+    ref: Annotated[list[Path], Option(help="The references, line by line. Repeat it for several translations.")],
     lang: Annotated[str, Option(help="The language of the translations.")],
     bertscore: Bertscore = False,
     as_json: Json = False,
 ) -> None:
-    """Score translations with BLEU and chrF."""
+    """Score translations with BLEU, chrF and chrF++."""
     from hfmt.evaluation.files import score_files
 
     rows = score_files(hypotheses, ref, lang=lang, bertscore=bertscore)

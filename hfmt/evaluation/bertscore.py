@@ -18,7 +18,9 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from hfmt.errors import HfmtError
 from hfmt.evaluation.languages import is_english
-from hfmt.evaluation.scoring import aligned_lists
+from hfmt.evaluation.normalisation import NORMALISATION
+from hfmt.evaluation.pairing import References, aligned_lists
+from hfmt.model import hardware
 from hfmt.model.quiet import quiet_transformers
 
 ENGLISH_MODEL = "FacebookAI/roberta-large"
@@ -36,19 +38,24 @@ class BertScorer:
     model: Any
     tokenizer: Any
 
-    @property
-    def signature(self) -> str:
-        return f"model:{self.name}|layer:{self.num_layers}|idf:yes|rescale:no|version:{version('bert-score')}"
+    def signature(self, reference_count: int) -> str:
+        return (
+            f"nrefs:{reference_count}|model:{self.name}|layer:{self.num_layers}|idf:yes|rescale:no"
+            f"|norm:{NORMALISATION}|version:{version('bert-score')}"
+        )
 
-    def score_lines(self, hypotheses: list[str], references: list[str]) -> torch.Tensor:
-        """Precision, recall and F1 for each line, from 0 to 1."""
-        idf = self._idf(references)
+    def score_lines(self, hypotheses: list[str], references: list[list[str]]) -> torch.Tensor:
+        """Precision, recall and F1 for each line, from 0 to 1. Each is the highest that any reference gives."""
+        idf = self._idf([line for lines in references for line in lines])
+        return torch.stack([self._against(hypotheses, lines, idf) for lines in references]).amax(0)
+
+    def _against(self, hypotheses: list[str], references: list[str], idf: dict[int, float]) -> torch.Tensor:
         uniform = defaultdict(lambda: 1.0, dict.fromkeys(self._token_ids(""), 0.0))
         scores = torch.zeros(len(references), 3)
         rows = [
             row for row, pair in enumerate(zip(hypotheses, references, strict=True)) if all(map(self._has_text, pair))
         ]
-        device = "cuda" if torch.cuda.is_available() else "cpu"
+        device = "cuda" if hardware.uses_gpu() else "cpu"
 
         def match(chunk: list[int], weights: dict[int, float]) -> None:
             sides = [references[row] for row in chunk], [hypotheses[row] for row in chunk]
@@ -82,7 +89,7 @@ class BertScorer:
 
 def bert_scores(
     hypotheses: Iterable[str],
-    references: Iterable[str],
+    references: References,
     *,
     lang: str,
     model: str | Path | None = None,
@@ -92,15 +99,13 @@ def bert_scores(
 
     Each reference is one document for idf, so pass the whole test set at once. A line with an empty side scores 0.
     """
-    hypotheses, references = aligned_lists(hypotheses, references)
+    lines = aligned_lists(hypotheses, references)
     scorer = load_scorer(lang, model=model, num_layers=num_layers)
-    precision, recall, f1 = (100 * scorer.score_lines(hypotheses, references)).T.tolist()
-    return {"precision": precision, "recall": recall, "f1": f1, "signature": scorer.signature}
+    precision, recall, f1 = (100 * scorer.score_lines(*lines)).T.tolist()
+    return {"precision": precision, "recall": recall, "f1": f1, "signature": scorer.signature(len(lines.references))}
 
 
-def corpus_bertscore(
-    hypotheses: Iterable[str], references: Iterable[str], *, lang: str, **model: Any
-) -> dict[str, Any]:
+def corpus_bertscore(hypotheses: Iterable[str], references: References, *, lang: str, **model: Any) -> dict[str, Any]:
     """The mean F1 and its signature, under the keys that `score` uses."""
     scores = bert_scores(hypotheses, references, lang=lang, **model)
     return {"bertscore": fmean(scores["f1"]), "bertscore_signature": scores["signature"]}

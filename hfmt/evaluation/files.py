@@ -9,21 +9,23 @@ from hfmt.errors import HfmtError
 from hfmt.evaluation.scoring import score
 
 
-def score_files(hypotheses: Sequence[Path], references: Path, *, lang: str, bertscore: bool) -> list[dict[str, Any]]:
+def score_files(
+    hypotheses: Sequence[Path], references: Sequence[Path], *, lang: str, bertscore: bool
+) -> list[dict[str, Any]]:
     """A row for each file. With several, it also has intervals and the significance against the first."""
-    wanted = sum(1 for _ in iter_lines(references))
-    for path in hypotheses:
+    first, *others = references
+    wanted = sum(1 for _ in iter_lines(first))
+    for path in (*others, *hypotheses):
         if (found := sum(1 for _ in iter_lines(path))) != wanted:
-            raise HfmtError(f"{path} has {found:,} lines but {references} has {wanted:,}. Line N must answer line N.")
+            raise HfmtError(f"{path} has {found:,} lines but {first} has {wanted:,}. Line N must answer line N.")
     rows = [{"system": str(path)} for path in hypotheses]
     if len(hypotheses) == 1 or bertscore:
         for row, path in zip(rows, hypotheses, strict=True):
-            row |= score(iter_lines(path), iter_lines(references), lang=lang, bertscore=bertscore)
+            row |= score(iter_lines(path), map(iter_lines, references), lang=lang, bertscore=bertscore)
     if len(hypotheses) > 1:
         from hfmt.evaluation.significance import compare
 
-        for row, compared in zip(
-            rows, compare(list(map(read_lines, hypotheses)), read_lines(references), lang=lang), strict=True
-        ):
+        comparison = compare(list(map(read_lines, hypotheses)), map(read_lines, references), lang=lang)
+        for row, compared in zip(rows, comparison, strict=True):
             row |= compared
     return rows

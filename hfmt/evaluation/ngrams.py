@@ -1,51 +1,62 @@
-"""Counting shared n-grams for many lines at once, which is where BLEU and chrF spend their time."""
+"""Counting shared n-grams for many lines at once, which is where BLEU and chrF spend their time.
+
+Each function takes sides of equally many lines: the hypotheses, and then each reference translation.
+"""
 
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, count
+from typing import NamedTuple
 
 import numpy as np
 
 
-def character_ngrams(hypotheses: Sequence[str], references: Sequence[str], order: int) -> np.ndarray:
-    """`count_ngrams` over characters, white space left out."""
-    lines = ["".join(line.split()) for line in chain(hypotheses, references)]
-    symbols = np.frombuffer("".join(lines).encode("utf-32-le", "surrogatepass"), dtype="<u4")
-    return count_ngrams(symbols, np.array([len(line) for line in lines]), order)
+class Counts(NamedTuple):
+    """Shaped (sides, lines, order) and (references, lines, order), with matches clipped.
 
-
-def word_ngrams(hypotheses: Sequence[list[str]], references: Sequence[list[str]], order: int) -> np.ndarray:
-    """`count_ngrams` over tokenised lines."""
-    lines = [*hypotheses, *references]
-    ids: dict[str, int] = {}
-    symbols = np.array([ids.setdefault(word, len(ids)) for line in lines for word in line], dtype=np.int64)
-    return count_ngrams(symbols, np.array([len(line) for line in lines]), order)
-
-
-def count_ngrams(symbols: np.ndarray, lengths: np.ndarray, order: int) -> np.ndarray:
-    """Return hypothesis, reference and clipped match counts, shaped (3, pairs, order).
-
-    `symbols` holds every hypothesis and then every reference, end to end; `lengths` cuts it into those lines.
+    `pooled_matches` is (lines, order), and clips each n-gram by the reference that has it most often.
     """
-    pairs = len(lengths) // 2
-    counts = np.zeros((3, pairs, order), dtype=np.int64)
-    counts[:2] = np.maximum(lengths[:, None] - np.arange(order), 0).reshape(2, pairs, order)
+
+    totals: np.ndarray
+    matches: np.ndarray
+    pooled_matches: np.ndarray
+
+
+def character_ngrams(sides: Sequence[Sequence[str]], order: int) -> Counts:
+    """Over characters, white space left out."""
+    lines = ["".join(line.split()) for line in chain(*sides)]
+    symbols = np.frombuffer("".join(lines).encode("utf-32-le", "surrogatepass"), dtype="<u4")
+    return _count(symbols, np.array([len(line) for line in lines]).reshape(len(sides), -1), order)
+
+
+def word_ngrams(sides: Sequence[Sequence[list[str]]], order: int) -> Counts:
+    """Over tokenised lines."""
+    lines = list(chain(*sides))
+    ids: dict[str, int] = {}
+    symbols = np.fromiter(map(ids.setdefault, chain(*lines), count()), dtype=np.int64)
+    return _count(symbols, np.array([len(line) for line in lines]).reshape(len(sides), -1), order)
+
+
+def _count(symbols: np.ndarray, lengths: np.ndarray, order: int) -> Counts:
+    """`symbols` holds every line end to end; `lengths`, shaped (sides, lines), cuts it into those lines."""
+    sides, lines = lengths.shape
+    totals = np.maximum(lengths[:, :, None] - np.arange(order), 0)
+    matches, pooled_matches = np.zeros_like(totals[1:]), np.zeros_like(totals[0])
     alphabet = int(symbols.max(initial=0)) + 1
-    ends = np.cumsum(lengths)
     starts = np.arange(len(symbols))
-    line = np.repeat(np.arange(2 * pairs), lengths)
-    # An n-gram's id stands for its pair and its symbols, so the empty n-gram's id is the pair.
-    ngram = line % pairs
-    pair_of_ngram = np.arange(pairs)
+    ends = np.repeat(np.cumsum(lengths), lengths.ravel())
+    side = np.repeat(np.arange(sides), lengths.sum(axis=1))
+    # An n-gram's id stands for its line and its symbols, so the empty n-gram's id is the line.
+    line_of_ngram = np.arange(lines)
+    ngram = np.repeat(np.tile(line_of_ngram, sides), lengths.ravel())
     for last in range(order):
         distinct, ngram = np.unique(ngram * alphabet + symbols[starts + last], return_inverse=True)
-        pair_of_ngram = pair_of_ngram[distinct // alphabet]
-        in_hypothesis = line < pairs
-        matches = np.minimum(
-            np.bincount(ngram[in_hypothesis], minlength=len(distinct)),
-            np.bincount(ngram[~in_hypothesis], minlength=len(distinct)),
-        )
-        counts[2, :, last] = np.bincount(pair_of_ngram, weights=matches, minlength=pairs)
-        # Only an n-gram that both sides have can grow into a longer match.
-        grows = (matches[ngram] > 0) & (starts + last + 1 < ends[line])
-        starts, line, ngram = starts[grows], line[grows], ngram[grows]
-    return counts
+        line_of_ngram = line_of_ngram[distinct // alphabet]
+        found = np.bincount(side * len(distinct) + ngram, minlength=sides * len(distinct)).reshape(sides, -1)
+        clipped = np.minimum(found[0], found[1:])
+        pooled = clipped.max(axis=0)
+        matches[:, :, last] = [np.bincount(line_of_ngram, weights=shared, minlength=lines) for shared in clipped]
+        pooled_matches[:, last] = np.bincount(line_of_ngram, weights=pooled, minlength=lines)
+        # Only an n-gram that is matched can grow into a longer match.
+        grows = np.flatnonzero((pooled[ngram] > 0) & (starts + last + 1 < ends))
+        starts, ends, side, ngram = starts[grows], ends[grows], side[grows], ngram[grows]
+    return Counts(totals, matches, pooled_matches)

@@ -1,8 +1,8 @@
-"""Cased, detokenised BLEU and chrF. Tokenizers, formulas and signatures are sacreBLEU's."""
+"""Cased, detokenised BLEU, chrF and chrF++. Tokenizers and formulas are sacreBLEU's."""
 
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from itertools import islice, zip_longest
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,63 +10,75 @@ from sacrebleu.metrics import BLEU, CHRF
 
 from hfmt.errors import HfmtError
 from hfmt.evaluation.languages import bleu_tokenizer
-from hfmt.evaluation.ngrams import character_ngrams, word_ngrams
+from hfmt.evaluation.ngrams import Counts, character_ngrams, word_ngrams
+from hfmt.evaluation.normalisation import NORMALISATION
+from hfmt.evaluation.pairing import Lines, References, aligned_chunks, aligned_lists
 
-CHUNK_LINES = 256
-# A row of statistics is sacreBLEU's for BLEU (two lengths, matches, totals), then its statistics for chrF.
-HYPOTHESIS_LENGTH, REFERENCE_LENGTH, CHRF_START = 0, 1, 10
-_MISSING: Any = object()
+# A row of statistics is sacreBLEU's for BLEU (two lengths, matches, totals), then its statistics for chrF and chrF++.
+HYPOTHESIS_LENGTH, REFERENCE_LENGTH, CHRF_START, CHRFPP_START = 0, 1, 10, 28
+_CHRFPP_WORD_ORDER = 2
 
 
-def score(
-    hypotheses: Iterable[str], references: Iterable[str], *, lang: str, bertscore: bool = False
-) -> dict[str, Any]:
-    """Score translations into `lang` against one reference each. Without BERTScore, iterators are streamed."""
-    scorer = corpus_scorer(lang)
+def score(hypotheses: Iterable[str], references: References, *, lang: str, bertscore: bool = False) -> dict[str, Any]:
+    """Score translations into `lang` against one list of lines, or a list of several such lists.
+
+    Without BERTScore, iterators are streamed.
+    """
     if not bertscore:
-        return scorer.summary(sum(chunk.sum(axis=0) for chunk in scorer.statistics(hypotheses, references)))
+        scorer, chunks = scorer_and_statistics(hypotheses, references, lang)
+        return scorer.summary(sum(chunk.sum(axis=0) for chunk in chunks))
 
     from hfmt.evaluation.bertscore import corpus_bertscore
 
-    hypotheses, references = aligned_lists(hypotheses, references)
-    return score(hypotheses, references, lang=lang) | corpus_bertscore(hypotheses, references, lang=lang)
+    lines = aligned_lists(hypotheses, references)
+    return score(*lines, lang=lang) | corpus_bertscore(*lines, lang=lang)
 
 
 class CorpusScorer:
     """Statistics for each line, and the scores of any sum of them."""
 
-    def __init__(self, tokenizer: str) -> None:
+    def __init__(self, tokenizer: str, reference_count: int = 1) -> None:
         # sacreBLEU signs a score only once it knows the number of references.
-        self._bleu = BLEU(tokenize=tokenizer, references=[[""]])
-        self._chrf = CHRF(references=[[""]])
+        blank = [[""]] * reference_count
+        self._bleu = BLEU(tokenize=tokenizer, references=blank)
+        self._chrf = CHRF(references=blank)
+        self._chrfpp = CHRF(word_order=_CHRFPP_WORD_ORDER, references=blank)
         self._splits_words_independently = tokenizer == "13a"
 
-    def statistics(self, hypotheses: Iterable[str], references: Iterable[str]) -> Iterator[np.ndarray]:
+    @property
+    def metrics(self) -> dict[str, Callable[[list[int]], float]]:
+        """Each score's key, and its value for a sum of rows."""
+        return {"bleu": self.bleu, "chrf": self.chrf, "chrfpp": self.chrfpp}
+
+    def statistics(self, hypotheses: Iterable[str], references: References) -> Iterator[np.ndarray]:
         """Yield arrays with one row a line."""
-        for hypothesis_chunk, reference_chunk in aligned_chunks(hypotheses, references):
-            words, reference_words, word_matches = word_ngrams(
-                [self._tokens(line) for line in hypothesis_chunk],
-                [self._tokens(line) for line in reference_chunk],
-                self._bleu.max_ngram_order,
-            )
-            characters = character_ngrams(hypothesis_chunk, reference_chunk, self._chrf.char_order)
-            characters[0] *= characters[1] > 0  # chrF skips an order that the reference is too short for
-            by_order = characters.transpose(1, 2, 0).reshape(len(words), -1)
-            yield np.hstack([words[:, :1], reference_words[:, :1], word_matches, words, by_order])
+        return map(self.rows, aligned_chunks(hypotheses, references))
+
+    def rows(self, lines: Lines) -> np.ndarray:
+        sides = [lines.hypotheses, *lines.references]
+        tokens = word_ngrams([list(map(self._tokens, side)) for side in sides], self._bleu.max_ngram_order)
+        characters = _chrf_rows(character_ngrams(sides, self._chrf.char_order))
+        split_words = self._chrfpp._remove_punctuation
+        words = _chrf_rows(word_ngrams([list(map(split_words, side)) for side in sides], _CHRFPP_WORD_ORDER))
+        both = np.concatenate([characters, words], axis=2)
+        return np.hstack([_bleu_rows(tokens), _best_rows(characters, self._chrf), _best_rows(both, self._chrfpp)])
 
     def bleu(self, totals: list[int]) -> float:
         return self._bleu._compute_score_from_stats(totals[:CHRF_START]).score
 
     def chrf(self, totals: list[int]) -> float:
-        return self._chrf._compute_f_score(totals[CHRF_START:])
+        return self._chrf._compute_f_score(totals[CHRF_START:CHRFPP_START])
+
+    def chrfpp(self, totals: list[int]) -> float:
+        return self._chrfpp._compute_f_score(totals[CHRFPP_START:])
 
     def summary(self, summed_statistics: Any) -> dict[str, Any]:
         totals = summed_statistics.tolist()
         return {
-            "bleu": self.bleu(totals),
-            "chrf": self.chrf(totals),
-            "signature": str(self._bleu.get_signature()),
-            "chrf_signature": str(self._chrf.get_signature()),
+            **{name: metric(totals) for name, metric in self.metrics.items()},
+            "signature": _signature(self._bleu),
+            "chrf_signature": _signature(self._chrf),
+            "chrfpp_signature": _signature(self._chrfpp),
             "length_ratio": totals[HYPOTHESIS_LENGTH] / totals[REFERENCE_LENGTH] if totals[REFERENCE_LENGTH] else 0.0,
         }
 
@@ -79,50 +91,55 @@ class CorpusScorer:
         return tokenize(line.rstrip()).split()
 
 
-@cache
 def corpus_scorer(lang: str) -> CorpusScorer:
-    """The scorer for a language. Call it before long work to learn early that its tokenizer is not installed."""
-    tokenizer = bleu_tokenizer(lang)
+    """The scorer for a label alone. Call it before long work to learn early that its tokenizer is not installed."""
+    return _scorer(bleu_tokenizer(lang), 1)
+
+
+def scorer_and_statistics(
+    hypotheses: Iterable[str], references: References, lang: str
+) -> tuple[CorpusScorer, Iterator[np.ndarray]]:
+    """The scorer that suits these references, by their first chunk, and its `statistics`."""
+    chunks = aligned_chunks(hypotheses, references)
+    first = next(chunks)
+    scorer = _scorer(bleu_tokenizer(lang, list(chain(*first.references))), len(first.references))
+    return scorer, map(scorer.rows, chain([first], chunks))
+
+
+@cache
+def _scorer(tokenizer: str, reference_count: int) -> CorpusScorer:
     try:
-        return CorpusScorer(tokenizer)
+        return CorpusScorer(tokenizer, reference_count)
     except (RuntimeError, ImportError) as error:
         extra = tokenizer.removesuffix("-mecab")
         raise HfmtError(
-            f"BLEU for {lang} needs the {tokenizer} tokenizer. Install it with: pip install 'sacrebleu[{extra}]'"
+            f"BLEU for this language needs the {tokenizer} tokenizer. Install it with: pip install 'sacrebleu[{extra}]'"
         ) from error
 
 
-def aligned_chunks(hypotheses: Iterable[str], references: Iterable[str]) -> Iterator[tuple[list[str], list[str]]]:
-    """Walk both sides together, refusing what sacreBLEU would silently cut short or misread."""
-    if isinstance(hypotheses, str) or isinstance(references, str):
-        raise HfmtError("Hypotheses and references must each be a list of lines, not one string.")
-    if isinstance(hypotheses, Sized) and isinstance(references, Sized):
-        _check_counts(len(hypotheses), len(references))
-    pairs = zip_longest(hypotheses, references, fillvalue=_MISSING)
-    hypothesis_count = reference_count = 0
-    while chunk := list(islice(pairs, CHUNK_LINES)):
-        hypothesis_chunk = [line for line, _ in chunk if line is not _MISSING]
-        reference_chunk = [line for _, line in chunk if line is not _MISSING]
-        for line in hypothesis_chunk + reference_chunk:
-            if not isinstance(line, str):
-                raise HfmtError(f"Each hypothesis and reference must be one string, not a {type(line).__name__}.")
-        hypothesis_count += len(hypothesis_chunk)
-        reference_count += len(reference_chunk)
-        if hypothesis_count == reference_count:
-            yield hypothesis_chunk, reference_chunk
-    _check_counts(hypothesis_count, reference_count)
+def _bleu_rows(tokens: Counts) -> np.ndarray:
+    own_length, lengths = tokens.totals[0, :, 0], np.sort(tokens.totals[1:, :, 0], axis=0)
+    # Sorted, so that the shorter of two equally close references counts.
+    closest = lengths[np.abs(lengths - own_length).argmin(axis=0), np.arange(len(own_length))]
+    return np.column_stack([own_length, closest, tokens.pooled_matches, tokens.totals[0]])
 
 
-def aligned_lists(hypotheses: Iterable[str], references: Iterable[str]) -> tuple[list[str], list[str]]:
-    chunks = list(aligned_chunks(hypotheses, references))
-    return [line for lines, _ in chunks for line in lines], [line for _, lines in chunks for line in lines]
+def _chrf_rows(counts: Counts) -> np.ndarray:
+    """(references, lines, statistics): for each order, the n-grams of the hypothesis, of the reference, and of both."""
+    in_reference = counts.totals[1:]
+    # chrF skips an order that the reference is too short for.
+    in_hypothesis = np.where(in_reference > 0, counts.totals[0], 0)
+    return np.stack([in_hypothesis, in_reference, counts.matches], axis=3).reshape(*in_reference.shape[:2], -1)
 
 
-def _check_counts(hypotheses: int, references: int) -> None:
-    if hypotheses != references:
-        raise HfmtError(
-            f"There are {hypotheses:,} hypotheses but {references:,} references. Line N of one must answer "
-            "line N of the other."
-        )
-    if not references:
-        raise HfmtError("There is nothing to score: the hypotheses and references have no lines.")
+def _best_rows(by_reference: np.ndarray, metric: CHRF) -> np.ndarray:
+    """Each line against the reference that gives it the highest score."""
+    if len(by_reference) == 1:
+        return by_reference[0]
+    return np.array([max(rows, key=metric._compute_f_score) for rows in by_reference.swapaxes(0, 1).tolist()])
+
+
+def _signature(metric: BLEU | CHRF) -> str:
+    signature = metric.get_signature()
+    signature.update("norm", NORMALISATION)
+    return str(signature)

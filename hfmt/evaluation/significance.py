@@ -11,26 +11,31 @@ import numpy as np
 from sacrebleu.significance import _compute_p_value, estimate_ci
 
 from hfmt.errors import HfmtError
-from hfmt.evaluation.scoring import corpus_scorer
+from hfmt.evaluation.pairing import References, aligned_lists
+from hfmt.evaluation.scoring import scorer_and_statistics
 
 RESAMPLES = 1000
 SEED = 12345
 WEIGHTS_AT_ONCE = 4_000_000
 
 
-def compare(systems: Sequence[Sequence[str]], references: Sequence[str], *, lang: str) -> list[dict[str, Any]]:
-    """Score each system, with 95% half-widths (`bleu_ci`, `chrf_ci`) and p-values against the first (`bleu_p`, ...)."""
+def compare(systems: Sequence[Sequence[str]], references: References, *, lang: str) -> list[dict[str, Any]]:
+    """Score each system, with 95% half-widths (`bleu_ci`, ...) and p-values against the first (`bleu_p`, ...)."""
     if not systems:
         raise HfmtError("There is nothing to compare: give at least one system.")
-    scorer = corpus_scorer(lang)
-    statistics = [np.concatenate(list(scorer.statistics(system, references))) for system in systems]
+    # Read once, since every system needs them.
+    references = aligned_lists(systems[0], references).references
+    statistics = []
+    for system in systems:
+        scorer, chunks = scorer_and_statistics(system, references, lang)
+        statistics.append(np.concatenate(list(chunks)))
     results = [scorer.summary(lines.sum(axis=0)) for lines in statistics]
     resampled_totals = _resampled_totals(statistics)
-    for name, metric in {"bleu": scorer.bleu, "chrf": scorer.chrf}.items():
+    for name, metric in scorer.metrics.items():
         resampled = np.array([[metric(totals) for totals in system.tolist()] for system in resampled_totals])
         for index, (result, scores) in enumerate(zip(results, resampled, strict=True)):
             result[f"{name}_ci"] = float(estimate_ci(scores)[1])
-            p_value = _p_value(scores - resampled[0], result[name] - results[0][name], len(references))
+            p_value = _p_value(scores - resampled[0], result[name] - results[0][name], len(statistics[0]))
             result[f"{name}_p"] = p_value if index else None
     return results
 

@@ -36,6 +36,22 @@ def test_it_equals_the_package_with_idf_from_the_whole_test_set(encoders, corpus
     torch.testing.assert_close(our_scores(*arguments), package_scores(*arguments))
 
 
+def test_several_references_equal_the_package(encoders, corpus):
+    folder, hypotheses = encoders["bert"].name, corpus(12, noise=0.4)
+    references = [corpus(12, noise=0.4, seed=seed) for seed in (1, 2)]
+    scorer = bert_score.BERTScorer(model_type=folder, num_layers=2, idf=True, nthreads=0, device="cpu")
+    scorer.compute_idf(references[0] + references[1])
+    expected = 100 * torch.stack(scorer.score(hypotheses, list(zip(*references, strict=True))))
+    torch.testing.assert_close(our_scores(folder, hypotheses, references), expected)
+
+
+def test_it_stays_on_the_cpu_when_asked_to(encoders, monkeypatch):
+    load_scorer("en", model=encoders["bert"], num_layers=2)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setenv("ACCELERATE_USE_CPU", "true")
+    assert our_scores(encoders["bert"], ["a cat"], ["a cat"])[2].item() == pytest.approx(100, abs=1e-3)
+
+
 def test_roberta_keeps_its_leading_space(encoders, corpus):
     arguments = encoders["roberta"].name, corpus(30, noise=0.4), corpus(30)
     torch.testing.assert_close(our_scores(*arguments), package_scores(*arguments, add_prefix_space=True))
@@ -72,7 +88,7 @@ def test_the_best_layer_is_found_under_an_owner_even_with_t5_in_the_path(encoder
     monkeypatch.setitem(bertscore.model2layers, "tiny-bert", 2)
     scorer = load_scorer("en", model=shutil.copytree(encoders["bert"], tmp_path / "t5-owner" / "tiny-bert"))
     assert len(scorer.model.encoder.layer) == 2
-    assert "|layer:2|idf:yes" in scorer.signature
+    assert "|layer:2|idf:yes" in scorer.signature(1)
 
 
 def test_score_adds_the_mean_and_reuses_the_model(encoders, corpus, monkeypatch):
@@ -80,7 +96,7 @@ def test_score_adds_the_mean_and_reuses_the_model(encoders, corpus, monkeypatch)
     hypotheses, references = corpus(9, noise=0.4), corpus(9)
     scores = score(iter(hypotheses), iter(references), lang="az", bertscore=True)
     assert scores["bertscore"] == pytest.approx(sum(bert_scores(hypotheses, references, lang="az")["f1"]) / 9)
-    assert scores["bertscore_signature"] == load_scorer("az").signature
+    assert scores["bertscore_signature"] == load_scorer("az").signature(1)
     assert load_scorer("az") is load_scorer("az")
 
 

@@ -8,15 +8,16 @@ from hfmt.evaluation.scoring import score
 from hfmt.evaluation.significance import compare
 
 
-@pytest.mark.parametrize("weights_at_once", [500, 4_000_000])
-def test_it_equals_sacrebleus_paired_bootstrap(corpus, monkeypatch, weights_at_once):
+@pytest.mark.parametrize(("weights_at_once", "count"), [(500, 1), (4_000_000, 2)])
+def test_it_equals_sacrebleus_paired_bootstrap(corpus, monkeypatch, weights_at_once, count):
     monkeypatch.delenv("SACREBLEU_SEED", raising=False)
     monkeypatch.setattr(significance, "WEIGHTS_AT_ONCE", weights_at_once)
-    references = corpus(61)
+    references = [corpus(61), corpus(61, noise=0.5, seed=7)][:count]
     systems = [corpus(61, noise=0.4), corpus(61, noise=0.38, seed=1), corpus(61, noise=0.1)]
-    _, expected = PairedTest(list(enumerate(systems)), {"b": BLEU(), "c": CHRF()}, [references], test_type="bs")()
-    results = compare(systems, references, lang="en")
-    for ours, theirs in {"bleu": "BLEU", "chrf": "chrF2"}.items():
+    metrics = {"b": BLEU(), "c": CHRF(), "p": CHRF(word_order=2)}
+    _, expected = PairedTest(list(enumerate(systems)), metrics, references, test_type="bs")()
+    results = compare(systems, map(iter, references), lang="en")
+    for ours, theirs in {"bleu": "BLEU", "chrf": "chrF2", "chrfpp": "chrF2++"}.items():
         assert [row[f"{ours}_ci"] for row in results] == pytest.approx([row.ci for row in expected[theirs]], abs=1e-4)
         assert [row[f"{ours}_p"] for row in results] == [row.p_value for row in expected[theirs]]
     assert results[0]["bleu_p"] is None
