@@ -4,19 +4,37 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+from hypothesis import settings
+
 os.environ["HF_EVALUATE_OFFLINE"] = "1"
+_VISIBLE_CARDS = os.environ.get("CUDA_VISIBLE_DEVICES")
 # Tests compare exact results, which only the CPU gives.
 os.environ["CUDA_VISIBLE_DEVICES"] = ""
 # Triton then runs the GPU kernels on the CPU.
 os.environ["TRITON_INTERPRET"] = "1"
 
-import pytest
-from hypothesis import settings
-
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
 TINY = {"vocab_size": 120, "width": 16, "layers": 1, "heads": 2, "ffn": 32, "max_length": 64, "batch_tokens": 256}
+
+
+def pytest_configure(config):
+    """`-m gpu` gets the card and the compiled kernels back. Nothing has looked for either yet."""
+    if config.getoption("markexpr").split(" and ")[0].strip() != "gpu":
+        return
+    del os.environ["TRITON_INTERPRET"], os.environ["CUDA_VISIBLE_DEVICES"]
+    if _VISIBLE_CARDS is not None:
+        os.environ["CUDA_VISIBLE_DEVICES"] = _VISIBLE_CARDS
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        from hfmt.model import hardware
+
+        if not hardware.uses_gpu():
+            pytest.skip(" ".join(["Needs a GPU and `pytest -m gpu`.", *hardware.notices()]))
 
 
 @pytest.fixture

@@ -1,11 +1,11 @@
 """What is wrong with this machine's card, driver or compiler. Each fault is a clause that ends with its cure."""
 
-import importlib.util
 import os
 import re
 import shutil
 import sysconfig
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 import torch
@@ -34,7 +34,7 @@ def card_fault() -> str | None:
 @cache
 def triton_fault() -> str | None:
     """Why Triton cannot build its launchers, which are C extensions of Python."""
-    if importlib.util.find_spec("triton") is None:
+    if find_spec("triton") is None:
         return "Triton is not installed: run `pip install triton`, on Linux or WSL"
     named = os.environ.get("CC")
     if named is not None and not shutil.which(named):
@@ -85,11 +85,14 @@ def _driver_fault() -> str | None:
 
 
 def _include_folders() -> list[Path]:
+    searched = (os.environ.get(name, "").split(os.pathsep) for name in ("CPATH", "C_INCLUDE_PATH"))
+    return [_python_headers(), *(Path(folder) for listed in searched for folder in listed if folder)]
+
+
+def _python_headers() -> Path:
     # Debian's own scheme points into /usr/local, and Triton passes over it too.
     scheme = sysconfig.get_default_scheme().replace("posix_local", "posix_prefix")
-    searched = (os.environ.get(name, "").split(os.pathsep) for name in ("CPATH", "C_INCLUDE_PATH"))
-    folders = [sysconfig.get_paths(scheme)["include"], *(folder for listed in searched for folder in listed)]
-    return [Path(folder) for folder in folders if folder]
+    return Path(sysconfig.get_paths(scheme)["include"])
 
 
 def _start_triton() -> None:

@@ -14,6 +14,10 @@ class Replay:
         self._warm = False
         self._graph: torch.cuda.CUDAGraph | None = None
 
+    @property
+    def is_recorded(self) -> bool:
+        return self._graph is not None
+
     def __call__(self) -> None:
         if not (self._on_gpu and self._warm):
             # Compiling and tuning happen in the first call, and cannot be recorded.

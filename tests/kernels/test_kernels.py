@@ -6,7 +6,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hfmt.model import layers, sequences, stock
+from hfmt.model import hardware, layers, sequences, stock
 from hfmt.settings import Settings
 from hfmt.training.loss import loss_and_gradient
 from hfmt.training.packed_model import PackedModel
@@ -17,11 +17,13 @@ pytest.importorskip("triton")
 
 @pytest.fixture
 def with_kernels(monkeypatch):
-    def turn_on():
-        monkeypatch.setattr(layers, "has_kernels", lambda *_: True)
+    def turn_on(model):
+        # The machine alone is pretended: a model that the kernels do not take still goes without them.
+        monkeypatch.setattr(hardware, "_machine_obstacle", lambda *_: None)
         # The interpreter takes a millisecond for each program.
         monkeypatch.setattr("hfmt.kernels.norm._BACKWARD_PROGRAMS", 3)
         monkeypatch.setattr("hfmt.kernels.linear._GROUPS", 2)
+        assert layers.Layers.of(model).fused
 
     return turn_on
 
@@ -45,8 +47,14 @@ def test_a_packed_batch_has_the_same_loss_and_gradients(vocabulary, with_kernels
         return packed.accumulate(batch, 0.01), packed.gradient, packed.measure(packed.flat, [batch])
 
     plain = results()
-    with_kernels()
+    with_kernels(model)
     torch.testing.assert_close(results(), plain, atol=2e-5, rtol=1e-3)
+
+
+def test_heads_of_another_width_go_without_the_kernels(vocabulary, with_kernels):
+    fitting, other = (stock.build(vocabulary, Settings(width=96, layers=1, heads=heads, ffn=8)) for heads in (3, 1))
+    with_kernels(fitting)
+    assert not layers.Layers.of(other).fused
 
 
 @pytest.mark.parametrize("passes", [1, 2])
@@ -65,7 +73,7 @@ def test_beam_search_finds_the_same(translator, demo, with_kernels, monkeypatch)
 
     lines = demo.dev["source"][:2]
     expected = translator.translate(lines)
-    with_kernels()
+    with_kernels(translator.engine.model)
     monkeypatch.setattr("hfmt.decoding.cache._fastest_attention", lambda *_: [beam_attention.attend] * 2)
     assert hfmt.Translator(translator.folder).translate(lines) == expected
 
