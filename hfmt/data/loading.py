@@ -1,10 +1,10 @@
 """From whatever the user has to a Dataset of normalised text."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -13,25 +13,15 @@ from datasets import Dataset
 from hfmt.data import moses
 from hfmt.data.arrays import join_chunks, normalize_chunk, normalize_column, read_column
 from hfmt.data.cleaning import Report, drop_blank
-from hfmt.data.readers import grids, localisation, prose, records, repositories
-from hfmt.data.readers.columns import orient
-from hfmt.data.readers.request import Batch, Request
+from hfmt.data.readers import grids, prose, records, verses
+from hfmt.data.readers.columns import UnknownColumnsError, orient
+from hfmt.data.readers.formats import is_catalogue, reader_of
+from hfmt.data.readers.request import Request
+from hfmt.data.readers.sources import Content, Part, Source, SourceFinder, as_sources, name_of
 from hfmt.data.schema import check_language, mono_dataset, pair_dataset
-from hfmt.data.text import DECOMPRESSORS, format_suffix, iter_lines
 from hfmt.errors import HfmtError
 
-Reader = Callable[[Path, Request], Iterator[Batch]]
-READERS: dict[str, Reader] = {
-    ".tsv": grids.read_separated,
-    ".csv": grids.read_csv,
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), grids.read_workbook),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), records.read_json),
-    ".parquet": records.read_parquet,
-    ".arrow": records.read_arrow,
-    **localisation.READERS,
-}
-
-Source: TypeAlias = str | os.PathLike[str] | Dataset | Mapping[str, Dataset]
+Text = TypeVar("Text")
 Columns = str | Sequence[str | int] | None
 
 
@@ -45,14 +35,16 @@ def load_parallel(
     split: str | None = None,
     revision: str | None = None,
     columns: Columns = None,
+    quoted: bool | None = None,
     detokenize: bool = False,
 ) -> Dataset:
-    """Pairs from a prefix of two aligned files, one file of pairs, a Dataset, a Hub id, or a list of these.
+    """Pairs from two aligned files, a file of pairs, a folder, glob or zip, a Dataset, a Hub id, or a list of these.
 
+    Two aligned files are named by their prefix, as `"first,second"`, or in a dict with their languages as its keys.
     `columns` names the two sides, by heading or by number from 1, where their headings do not. Entries with a blank
     side are left out, and a logged warning counts them.
     """
-    request = make_request((source_lang, target_lang), columns, config=config, split=split, revision=revision)
+    request = make_request((source_lang, target_lang), columns, config=config, split=split, revision=revision, quoted=quoted)
     dataset = read_corpus(source, request, origin=origin, detokenize=detokenize)
     request.report.warn()
     return dataset
@@ -67,10 +59,11 @@ def load_monolingual(
     split: str | None = None,
     revision: str | None = None,
     columns: Columns = None,
+    quoted: bool | None = None,
     detokenize: bool = False,
 ) -> Dataset:
     """Sentences from lines, paragraphs, WikiExtractor's output or a table's column, with their document numbers."""
-    request = make_request((lang,), columns, config=config, split=split, revision=revision)
+    request = make_request((lang,), columns, config=config, split=split, revision=revision, quoted=quoted)
     dataset = read_corpus(source, request, origin=origin, detokenize=detokenize)
     request.report.warn()
     return dataset
@@ -92,16 +85,22 @@ def read_corpus(
     origin: str | None = None,
     detokenize: bool = False,
     folder: Path = Path(),
+    keep_blank: bool = False,
 ) -> Dataset:
-    """Pairs or sentences, by the number of languages, without blanks. Paths are relative to `folder`."""
-    sources = list(source) if isinstance(source, list | tuple) else [source]
-    names = [os.fspath(item) if isinstance(item, str | os.PathLike) else "The Dataset" for item in sources]
-    request.report.name = ", ".join(names) or "An empty list"
-    parts = [
-        (part, replace(request, name=part_name))
-        for item, name in zip(sources, names, strict=True)
-        for part, part_name in _parts(item, replace(request, name=name), folder)
-    ]
+    """Pairs or sentences, by the number of languages. Paths are relative to `folder`.
+
+    With `keep_blank`, pairs with a blank side stay in place and are not counted, so row N of two aligned files is
+    line N. A verse that was joined to the one above, or a table's spoilt row, is then blank on both sides.
+    """
+    sources = as_sources(source, request, folder)
+    request.report.name = ", ".join(map(name_of, sources)) or "An empty list"
+    request = replace(request, keep_blank=keep_blank)
+
+    def read_all(read: Callable[[Content, Request], Text]) -> list[Text]:
+        with ExitStack() as unpacked:
+            finder = SourceFinder(folder, unpacked)
+            found = [finder.parts(item, replace(request, name=name_of(item))) for item in sources]
+            return [text for parts in found for text in _read_parts(parts, request, read)]
 
     def joined(pieces: Iterable[pa.ChunkedArray], lang: str) -> pa.ChunkedArray:
         text = join_chunks(chunk for piece in pieces for chunk in piece.chunks)
@@ -110,17 +109,19 @@ def read_corpus(
     label = "-".join(request.languages)
     if len(request.languages) == 2:
         first, second = request.languages
-        pairs = [_read_pairs(*part) for part in parts]
+        pairs = read_all(_read_pairs)
         sides = joined((pair[0] for pair in pairs), first), joined((pair[1] for pair in pairs), second)
         dataset = pair_dataset(*sides, first, second, origin or label)
     else:
-        texts = [_read_sentences(*part) for part in parts]
+        texts = [verses.without_ranges(*sentences) for sentences in read_all(_read_sentences)]
         documents = distinct_documents([numbers for _, numbers in texts])
         dataset = mono_dataset(joined((text for text, _ in texts), label), label, origin or f"mono.{label}", documents)
-    dataset = drop_blank(dataset, request.report)
-    if not len(dataset):
+    filled = drop_blank(dataset, None if keep_blank else request.report)
+    if not len(filled):
         raise HfmtError(f"{request.report.name} holds no {label} text{request.report.explain_drops()}.")
-    return dataset
+    if keep_blank:
+        request.report.kept = len(dataset)
+    return dataset if keep_blank else filled
 
 
 def distinct_documents(parts: Sequence[np.ndarray]) -> np.ndarray:
@@ -129,79 +130,52 @@ def distinct_documents(parts: Sequence[np.ndarray]) -> np.ndarray:
     return np.cumsum(np.concatenate([np.zeros(0, bool), *starts])) - 1
 
 
-# One file, the two files of a prefix, or a Dataset.
-Part: TypeAlias = Path | tuple[Path, ...] | Dataset
+def _read_parts(parts: list[Part], request: Request, read: Callable[[Content, Request], Text]) -> list[Text]:
+    """The parts of one source. A folder may hold tables of other things too, as long as one has the columns."""
+    texts: list[Text] = []
+    refusals: list[tuple[Request, UnknownColumnsError]] = []
+    for part in parts:
+        named = replace(request, name=part.name)
+        try:
+            texts.append(read(part.content, named))
+        except UnknownColumnsError as refusal:
+            refusals.append((named, refusal))
+    if refusals and not texts:
+        raise refusals[0][1]
+    if refusals:
+        first, reason = refusals[0]
+        others = f", and {len(refusals) - 1:,} more without the columns" if len(refusals) > 1 else ""
+        first.warn(f"was left out{others}: {reason}")
+    return texts
 
 
-def _parts(source: Source, request: Request, folder: Path) -> list[tuple[Part, str]]:
-    """What a source stands for, each part with its name for messages."""
-    if isinstance(source, Mapping):
-        source = repositories.choose_split(source, request)
-    if isinstance(source, Dataset):
-        return [(source, request.name)]
-    if not isinstance(source, str | os.PathLike) or not os.fspath(source):
-        raise HfmtError(f"Expected a path, a Hub id or a Dataset, but got {source!r:.80}.")
-    path = folder / os.path.expanduser(source)
-    if os.path.exists(path) and not path.is_dir():
-        return [(path, str(path))]
-    aligned = {lang: _file_of_language(path, lang) for lang in request.languages}
-    found = tuple(file for file in aligned.values() if file)
-    if len(found) == len(aligned):
-        return [(found if len(found) == 2 else found[0], str(path))]
-    if os.path.isdir(path):
-        if repositories.is_saved_dataset(path):
-            return [(repositories.saved_dataset(path, request), str(path))]
-        return [(file, str(file)) for file in repositories.folder_files(path, request)]
-    if (
-        isinstance(source, str)
-        and repositories.is_hub_id(source, folder)
-        and format_suffix(path) not in (*READERS, ".txt")
-    ):
-        return [(file, f"{source}/{file.name}") for file in repositories.hub_files(source, request)]
-    missing = " or ".join(f"{path}.{lang}" for lang, file in aligned.items() if not file)
-    raise HfmtError(f"Found {found[0]} but not {missing}." if found else f"{path} does not exist, nor does {missing}.")
-
-
-def _file_of_language(prefix: Path, lang: str) -> Path | None:
-    names = (f"{prefix}.{lang}{text}{archive}" for text in ("", ".txt") for archive in ("", *DECOMPRESSORS))
-    return next((Path(name) for name in names if os.path.isfile(name)), None)
-
-
-def _reader(path: Path) -> Reader | None:
-    """Go by the suffix; text under any other name may still be JSON Lines, as WikiExtractor's `--json` writes."""
-    if format_suffix(path) in READERS:
-        return READERS[format_suffix(path)]
-    if not path.is_file():
-        raise HfmtError(f"{path} is a pipe or a device. Save its text to a file first.")
-    first_line = next(iter_lines(path), "").strip()
-    return records.read_json if first_line.startswith('{"') and first_line.endswith("}") else None
-
-
-def _read_pairs(part: Part, request: Request) -> list[pa.ChunkedArray]:
-    if isinstance(part, tuple):
-        source, target = map(read_column, part)
+def _read_pairs(content: Content, request: Request) -> list[pa.ChunkedArray]:
+    if isinstance(content, tuple):
+        source, target = map(read_column, content)
         if len(source) != len(target):
             raise HfmtError(
-                f"{part[0]} has {len(source):,} lines but {part[1]} has {len(target):,}. "
+                f"{content[0]} has {len(source):,} lines but {content[1]} has {len(target):,}. "
                 "Line N of one must translate line N of the other."
             )
-        return [source, target]
-    if isinstance(part, Path):
-        batches = (_reader(part) or grids.read_separated)(part, request)
+        return verses.join_ranges([source, target], request)
+    if isinstance(content, Path):
+        batches = (reader_of(content) or grids.read_separated)(content, request)
     else:
-        batches = records.read_dataset(part, request)
-    sides: list[list[pa.Array]] = [[], []]
+        batches = records.read_dataset(content, request)
+    chunks: list[list[pa.Array]] = [[], []]
     for batch in batches:
-        for side, text in zip(sides, orient(batch, request), strict=True):
+        for side, text in zip(chunks, orient(batch, request), strict=True):
             side.append(normalize_chunk(text))
-    return [join_chunks(side) for side in sides]
+    sides = [join_chunks(side) for side in chunks]
+    # In a program's messages, `<range>` is text.
+    return sides if isinstance(content, Path) and is_catalogue(content) else verses.join_ranges(sides, request)
 
 
-def _read_sentences(part: Part, request: Request) -> prose.Sentences:
-    if not isinstance(part, Path):
-        return prose.prose_from_cells(records.read_dataset(part, request), request)
-    reader = _reader(part)
-    return prose.prose_from_cells(reader(part, request), request) if reader else prose.read_prose(part, request)
+def _read_sentences(content: Content, request: Request) -> prose.Sentences:
+    if not isinstance(content, Path):
+        return prose.prose_from_cells(records.read_dataset(content, request), request)
+    reader = reader_of(content)
+    return prose.prose_from_cells(reader(content, request), request) if reader else prose.read_prose(content, request)
 
 
 def _detokenize(text: pa.ChunkedArray, lang: str) -> pa.ChunkedArray:

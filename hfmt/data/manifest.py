@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
+from hfmt.data.readers.aligned import FILE_SEPARATOR
 from hfmt.data.schema import check_language
 from hfmt.data.text import iter_blocks
 from hfmt.errors import HfmtError
@@ -19,11 +20,30 @@ class Entry(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     path: str = Field(min_length=1)
+    files: tuple[str, str] | None = None  # two files of aligned lines, from which `path` is made
     columns: Annotated[list[int | str], BeforeValidator(lambda value: _as_list(value))] | None = None
     config: str | None = None
     split: str | None = None
     revision: str | None = None
+    quoted: bool | None = None
     detokenize: bool | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_two_files(cls, entry: Any) -> Any:
+        if not isinstance(entry, dict) or entry.get("files") is None:
+            return entry
+        files = entry["files"]
+        if not isinstance(files, list | tuple) or len(files) != 2 or not all(isinstance(name, str) for name in files):
+            raise HfmtError('files must name one file for each language, as in files = ["book.az", "book.en"].')
+        path = FILE_SEPARATOR.join(files)
+        if entry.get("path", path) != path:
+            raise HfmtError("An entry takes path or files, not both.")
+        return {**entry, "path": path}
+
+    def request_options(self) -> dict[str, Any]:
+        """The keys that `make_request` takes as keywords."""
+        return self.model_dump(include={"config", "split", "revision", "quoted"})
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -1,16 +1,11 @@
-"""Rows of cells, with or without a header: TSV, `a ||| b` lines, CSV and workbooks."""
+"""Rows of cells, with or without a header: TSV, `a ||| b` lines and CSV."""
 
 import csv
-import datetime
 import io
 import re
-import zipfile
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,153 +13,149 @@ import pyarrow.compute as pc
 
 from hfmt.data.arrays import iter_line_chunks
 from hfmt.data.cleaning import EXAMPLES_PER_REASON
-from hfmt.data.readers.columns import UnknownColumnsError, find_columns, in_order_of_file_name, numbered_columns
-from hfmt.data.readers.languages import best_matches, named_in_reverse
+from hfmt.data.readers.layout import Layout, Rows, filled_width, find_header, find_layout, usual_width
+from hfmt.data.readers.quoting import split_at_tabs
 from hfmt.data.readers.request import Batch, Request, in_batches
-from hfmt.data.text import format_suffix, iter_blocks, iter_lines, open_bytes
+from hfmt.data.text import format_suffix, iter_blocks, iter_lines
 from hfmt.errors import HfmtError
 
-HEADER_SEARCH_ROWS = 20
 SAMPLE_ROWS = 200
-MAX_WORKBOOK_BYTES = 2**31
+ROWS_TYPE = pa.list_(pa.string())
 
 ABOVE_HEADER = "above the header"
 EXTRA_CELLS = "with too many cells"
-OTHER_SHEET = "on a sheet without the columns"
+SHIFTED = "with shifted cells"
+FORMULA_ERROR = "with a spreadsheet error"
 
 _CSV_DELIMITERS = ",;\t|"
-_BOILERPLATE_CHARACTERS = 12
-_ALL_CELLS_QUOTED = re.compile(r'"(?:[^"\t]|"")*"(?:\t"(?:[^"\t]|"")*")+')
-_QUOTED_ROWS = 3
-
-Rows = list[list[str]]
+_SNIFFED_LINE_CHARACTERS = 10_000
+# By shape, since a spreadsheet writes them in its user's language: #N/A, #DIV/0!, #WERT!, #¿NOMBRE?, #ЗНАЧ!.
+_FORMULA_ERRORS = r"^(#[¡¿]?\p{Lu}[\p{Lu}/0]+[!?]|#\p{Lu}[/.]\p{Lu}\.?|#NV|#GETTING_DATA|Err:5\d\d)\s*$"
+_FORMULA_ERROR_STARTS = ("#", "Err:")
 
 
 def read_separated(path: Path, request: Request) -> Iterator[Batch]:
-    """Cells split at tabs or at `|||`. A quote is text, unless an export has quoted every single cell."""
-    head = list(islice(filter(str.strip, iter_lines(path)), SAMPLE_ROWS))
-    lines_with = {separator: sum(separator in line for line in head) for separator in ("\t", "|||")}
-    separator = max(lines_with, key=lines_with.__getitem__)
-    is_table = lines_with[separator] > (0 if format_suffix(path) == ".tsv" else len(head) // 4)
-    if head and not is_table and len(request.languages) == 2:
+    """Cells split at tabs or at `|||`."""
+    separator = separator_of(path)
+    if separator is None and len(request.languages) == 2 and any(map(str.strip, iter_lines(path))):
         first, second = request.languages
         raise HfmtError(
             f"{path} does not hold pairs split by a tab or by |||. If it is a CSV file, end its name in .csv. "
-            f"For two files of aligned lines, NAME.{first} and NAME.{second}, give NAME alone."
+            f"For two files of aligned lines, NAME.{first} and NAME.{second}, give NAME alone. "
+            'Under other names, give both as FIRST,SECOND, or as { files = ["FIRST", "SECOND"] } in a data file.'
         )
-    if len(head) >= _QUOTED_ROWS and all(_ALL_CELLS_QUOTED.fullmatch(line) for line in head):
-        chunks = _as_chunks(_csv_rows(path, "\t"))
-    else:
+    if separator == "|||":
         chunks = (pc.split_pattern(lines, separator) for lines in iter_line_chunks(path))
-    yield from _read_grid(chunks, request, expect_header=False)
+        return read_grid(chunks, request, expect_header=False)
+    return read_grid(split_at_tabs(iter_line_chunks(path), request), request, expect_header=False)
+
+
+def separator_of(path: Path) -> str | None:
+    head = list(islice(filter(str.strip, iter_lines(path)), SAMPLE_ROWS))
+    lines_with = {separator: sum(separator in line for line in head) for separator in ("\t", "|||")}
+    separator = max(lines_with, key=lines_with.__getitem__)
+    return separator if lines_with[separator] > (0 if format_suffix(path) == ".tsv" else len(head) // 4) else None
 
 
 def read_csv(path: Path, request: Request) -> Iterator[Batch]:
+    lines = [line[:_SNIFFED_LINE_CHARACTERS] for line in islice(_csv_lines(path), SAMPLE_ROWS)]
+
     def promise(delimiter: str) -> tuple[bool, int]:
-        lines = islice(_csv_lines(path), SAMPLE_ROWS)
-        head = [next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), []) for line in lines]
-        width = _usual_width(head)
-        regular_rows = sum(_filled_width(row) == width for row in head) if width > 1 else 0
-        header = _find_header(head, request)
-        return header is not None and len(head[header[0]]) > 1, regular_rows
+        head = [next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []) for line in lines]
+        width = usual_width(head)
+        regular_rows = sum(filled_width(row) == width for row in head) if width > 1 else 0
+        header = find_header(head, request)
+        return header is not None and header.width > 1, regular_rows
 
-    rows = _csv_rows(path, max(_CSV_DELIMITERS, key=promise))
-    yield from _read_grid(_as_chunks(rows), request, expect_header=True)
-
-
-def read_workbook(path: Path, request: Request) -> Iterator[Batch]:
-    """Every visible sheet that has the columns, or the one that `config` names."""
-    refusals: list[UnknownColumnsError] = []
-    sheets = _sheets(path, request.config)
-    for title, rows in sheets.items():
-        name = request.name if len(sheets) == 1 else f"{request.name} (sheet {title})"
-        try:
-            yield from _read_grid(_as_chunks(rows), replace(request, name=name), expect_header=True)
-        except UnknownColumnsError as refusal:
-            refusals.append(refusal)
-            request.report.count(OTHER_SHEET, len(rows), [[title]])
-    if refusals and len(refusals) == len(sheets):
-        raise refusals[0]
+    delimiter = max(_CSV_DELIMITERS, key=promise)
+    chunks = (pa.array(batch, ROWS_TYPE) for batch in in_batches(_csv_rows(path, delimiter)))
+    return read_grid(chunks, request, expect_header=True, split_at_punctuation=delimiter in ",;")
 
 
-def _read_grid(chunks: Iterator[pa.ListArray], request: Request, *, expect_header: bool) -> Iterator[Batch]:
-    first = next(chunks, None)
+def read_grid(
+    chunks: Iterator[pa.ListArray],
+    request: Request,
+    *,
+    expect_header: bool,
+    cells_can_shift: bool = True,
+    split_at_punctuation: bool = False,
+) -> Iterator[Batch]:
+    first = next(filter(len, chunks), None)
     head: Rows = [] if first is None else first[:SAMPLE_ROWS].to_pylist()
-    if first is None or (len(first) <= SAMPLE_ROWS and not any(map(_filled_width, head))):
+    if first is None or (len(first) <= SAMPLE_ROWS and not any(map(filled_width, head))):
         return
-    if header := _find_header(head, request):
-        position, chosen = header
-        above = [row for row in head[:position] if _filled_width(row)]
+    layout = find_layout(head, request, expect_header=expect_header)
+    if layout.header is not None:
+        above = [row for row in head[: layout.header] if filled_width(row)]
         request.report.count(ABOVE_HEADER, len(above), above)
-        first, width = first[position + 1 :], len(head[position])
-    else:
-        chosen = _columns_without_header(head, request, expect_header)
-        width = max(_usual_width(head), max(chosen) + 1)
-    for rows in chain([first], chunks):
-        rows = _without_overfull(rows, width, request)
-        yield [_cells(rows, position) for position in chosen]
+        first = first[layout.header + 1 :]
+    may_hide_shifts = split_at_punctuation and _has_spare_column(head, layout)
+    for rows in filter(len, chain([first], chunks)):
+        if cells_can_shift:
+            rows = _leave_out(rows, _overfull(rows, layout.width), EXTRA_CELLS, request)
+        if may_hide_shifts:
+            rows = _leave_out(rows, _shifted(rows, max(layout.chosen) + 1), SHIFTED, request)
+        batch = [_cells(rows, position) for position in layout.chosen]
+        if (errors := _formula_errors(batch)).any():
+            rows = _leave_out(rows, errors, FORMULA_ERROR, request)
+            batch = [_cells(rows, position) for position in layout.chosen]
+        yield batch
 
 
-def _find_header(head: Rows, request: Request) -> tuple[int, list[int]] | None:
-    found = ((position, find_columns(row, request)) for position, row in enumerate(head[:HEADER_SEARCH_ROWS]))
-    return next(((position, chosen) for position, chosen in found if chosen), None)
-
-
-def _columns_without_header(head: Rows, request: Request, expect_header: bool) -> list[int]:
-    width = _usual_width(head)
-    rows = [row for row in head if _filled_width(row) == width]
-    if numbered := numbered_columns(max(map(len, head)), request):
-        return numbered
-    texts = [position for position in range(width) if any(row[position].strip() for row in rows)]
-    if len(texts) > len(request.languages):
-        texts = [position for position in texts if _is_prose([row[position] for row in rows])]
-    first_row = rows[0] if rows else []
-    if request.columns or len(texts) != len(request.languages):
-        raise UnknownColumnsError(first_row, request)
-    if len(texts) == 1:
-        return texts
-    # An unknown header must not be read as a pair, nor leave the order of its columns to chance.
-    names_a_language = any(
-        best_matches([cell], lang) for cell in first_row for lang in request.languages if len(cell.split()) == 1
-    )
-    if names_a_language or (expect_header and named_in_reverse(request.name, request.languages) is None):
-        raise UnknownColumnsError(first_row, request)
-    return in_order_of_file_name(texts, request)
-
-
-def _is_prose(cells: list[str]) -> bool:
-    """Not ids or scores, which have no letters, nor labels or credits, which all begin alike."""
-    has_letters = 2 * sum(any(map(str.isalpha, cell)) for cell in cells) > len(cells)
-    alike = len({cell[:_BOILERPLATE_CHARACTERS] for cell in cells}) == 1
-    return has_letters and not (alike and len(cells) > 1)
-
-
-def _filled_width(row: list[str]) -> int:
-    return max((number for number, cell in enumerate(row, start=1) if cell.strip()), default=0)
-
-
-def _usual_width(rows: Rows) -> int:
-    """Titles and half-filled rows have one cell, so any wider row counts for more."""
-    counts = Counter(map(_filled_width, rows))
-    return max(counts, key=lambda width: (min(width, 2), counts[width], -width), default=0)
-
-
-def _without_overfull(rows: pa.ListArray, width: int, request: Request) -> pa.ListArray:
-    """A cell past the last column means a separator inside a text, and that the cells have shifted."""
-    if not len(rows) or pc.max(pc.list_value_length(rows)).as_py() <= width:
+def _leave_out(rows: pa.ListArray, unwanted: np.ndarray, reason: str, request: Request) -> pa.ListArray:
+    if not unwanted.any():
         return rows
-    overfull = pc.not_equal(pc.utf8_trim_whitespace(pc.binary_join(pc.list_slice(rows, width), "")), "")
-    request.report.count(EXTRA_CELLS, overfull.true_count, rows.filter(overfull)[:EXAMPLES_PER_REASON].to_pylist())
-    return rows.filter(pc.invert(overfull))
+    if request.keep_blank:
+        return pc.if_else(unwanted, pa.scalar([], ROWS_TYPE), rows)
+    request.report.count(reason, int(unwanted.sum()), rows.filter(unwanted)[:EXAMPLES_PER_REASON].to_pylist())
+    return rows.filter(~unwanted)
+
+
+def _overfull(rows: pa.ListArray, width: int) -> np.ndarray:
+    """A cell past the last column means a separator inside a text, and that the cells have shifted."""
+    if pc.max(pc.list_value_length(rows)).as_py() <= width:
+        return np.zeros(len(rows), bool)
+    return _has_text(pc.binary_join(pc.list_slice(rows, width), ""))
+
+
+def _has_spare_column(head: Rows, layout: Layout) -> bool:
+    """Whether a column of notes, often empty, follows the texts. A row can then shift without growing too wide."""
+    spare = max(layout.chosen) + 1
+    if layout.header is None or spare >= layout.width:
+        return False
+    is_padded = any(cell.startswith(" ") for cell in head[layout.header])
+    rows = [row for row in head[layout.header + 1 :] if filled_width(row)]
+    return not is_padded and 2 * sum(bool("".join(row[spare : spare + 1]).strip()) for row in rows) <= len(rows)
+
+
+def _shifted(rows: pa.ListArray, spare: int) -> np.ndarray:
+    """A comma within a sentence has a space after it, and pushes text into the spare column."""
+    spaced = [_as_mask(pc.starts_with(_cells(rows, position), " ")) for position in range(1, spare + 1)]
+    return np.logical_or.reduce(spaced) & _has_text(_cells(rows, spare))
+
+
+def _formula_errors(batch: Batch) -> np.ndarray:
+    errors = np.zeros(len(batch[0]), bool)
+    for cells in batch:
+        if any(pc.starts_with(cells, start).true_count for start in _FORMULA_ERROR_STARTS):
+            errors |= _as_mask(pc.match_substring_regex(cells, _FORMULA_ERRORS))
+    return errors
+
+
+def _has_text(cells: pa.Array) -> np.ndarray:
+    return _as_mask(pc.not_equal(pc.utf8_trim_whitespace(cells), ""))
+
+
+def _as_mask(flags: pa.Array) -> np.ndarray:
+    return flags.to_numpy(zero_copy_only=False)
 
 
 def _cells(rows: pa.ListArray, position: int) -> pa.Array:
     offsets = rows.offsets.to_numpy()
-    return rows.values.take(pa.array(offsets[:-1] + position, mask=np.diff(offsets) <= position)).fill_null("")
-
-
-def _as_chunks(rows: Iterable[list[str]]) -> Iterator[pa.ListArray]:
-    return (pa.array(batch, pa.list_(pa.string())) for batch in in_batches(rows))
+    missing = np.diff(offsets) <= position
+    if not missing.any():
+        return rows.values.take(offsets[:-1] + position)
+    return rows.values.take(pa.array(offsets[:-1] + position, mask=missing)).fill_null("")
 
 
 def _csv_lines(path: Path) -> Iterator[str]:
@@ -172,7 +163,10 @@ def _csv_lines(path: Path) -> Iterator[str]:
 
 
 def _csv_rows(path: Path, delimiter: str) -> Iterator[list[str]]:
-    reader = csv.reader(_csv_lines(path), delimiter=delimiter, skipinitialspace=True, strict=True)
+    # A cell's leading space is the sign of a shifted row, so it stays unless it would hide an opening quote.
+    padded_quote = re.compile(rf'{re.escape(delimiter)} +"(?!"[^"])')
+    is_padded = any(padded_quote.search(block) or '\n "' in block for block in iter_blocks(path))
+    reader = csv.reader(_csv_lines(path), delimiter=delimiter, skipinitialspace=is_padded, strict=True)
     last_whole_line = 0
     try:
         for row in reader:
@@ -183,36 +177,3 @@ def _csv_rows(path: Path, delimiter: str) -> Iterator[list[str]]:
             f"{path}, line {last_whole_line + 1} is not valid CSV ({error}). "
             'A cell that starts with a quote must end with one, and a quote inside it is written twice: "".'
         ) from error
-
-
-def _sheets(path: Path, only: str | None) -> dict[str, Rows]:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
-    with open_bytes(path) as stream:
-        content = io.BytesIO(stream.read())
-    try:
-        if zipfile.is_zipfile(content):
-            unpacked = sum(member.file_size for member in zipfile.ZipFile(content).infolist())
-            if unpacked > MAX_WORKBOOK_BYTES:
-                raise HfmtError(f"{path} unpacks to over {MAX_WORKBOOK_BYTES // 2**30} GiB. Save it as CSV.")
-        content.seek(0)
-        book = CalamineWorkbook.from_filelike(content)
-        if only is not None and only not in book.sheet_names:
-            raise HfmtError(f"{path} has no sheet {only!r}. Its sheets are: {', '.join(book.sheet_names)}.")
-        visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        cells = {
-            title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
-            for title in (visible if only is None else [only])
-        }
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise HfmtError(f"{path} cannot be read as a workbook ({error}). Save it again, with no password.") from error
-    return {title: [list(map(_cell_text, row)) for row in rows] for title, rows in cells.items() if rows}
-
-
-def _cell_text(cell: Any) -> str:
-    """A workbook stores a typed 7 as 7.0, and a typed TRUE or date as such a value."""
-    if isinstance(cell, bool):
-        return str(cell).upper()
-    if isinstance(cell, float):
-        return f"{cell:.15g}"
-    return cell.isoformat(" ") if isinstance(cell, datetime.datetime) else str(cell)

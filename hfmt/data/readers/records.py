@@ -1,5 +1,6 @@
 """Tables whose columns have names: JSON Lines, Parquet, Arrow and Datasets."""
 
+import codecs
 import json
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -13,10 +14,11 @@ from hfmt.data.arrays import CHUNK_ROWS, as_strings, take
 from hfmt.data.readers.columns import choose_columns
 from hfmt.data.readers.request import Batch, Request, batches_of_rows
 from hfmt.data.schema import stored_rows
-from hfmt.data.text import iter_blocks, open_bytes
+from hfmt.data.text import MAX_LINE_BYTES, format_suffix, iter_blocks, open_bytes
 from hfmt.errors import HfmtError
 
 SAMPLE_RECORDS = 1000
+MAX_NESTING = 8
 
 # Numbers stay as they were typed.
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
@@ -89,19 +91,40 @@ def _text_batches(table: pa.Table, request: Request) -> Iterator[Batch]:
 
 
 def _json_records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    blocks = iter_blocks(path)
-    first = next(blocks, "")
     values: Iterator[tuple[str, Any]]
-    if first.lstrip().startswith("["):
-        items = _parse("".join(chain([first], blocks)), path, 1)
-        values = ((f"item {number}", item) for number, item in enumerate(items, start=1))
+    if _is_one_document(path):
+        values = ((f"item {number}", item) for number, item in enumerate(_document_items(path), start=1))
     else:
-        lines = enumerate((line for block in chain([first], blocks) for line in block.split("\n")[:-1]), start=1)
+        lines = enumerate((line for block in iter_blocks(path) for line in block.split("\n")[:-1]), start=1)
         values = ((f"line {number}", _parse(line, path, number)) for number, line in lines if line.strip())
     for place, value in values:
         if not isinstance(value, dict):
             raise HfmtError(f"{path}, {place} is not a JSON object with a key for each language.")
         yield place, _flat_record(value)
+
+
+def _is_one_document(path: Path) -> bool:
+    """Many `.json` files are JSON Lines. Then the first line is a whole object, and more follow."""
+    with open_bytes(path) as stream:
+        start = stream.read(MAX_LINE_BYTES).removeprefix(codecs.BOM_UTF8).strip()
+    first_line, _, rest = start.partition(b"\n")
+    is_json_lines = format_suffix(path) != ".json" or (bool(rest) and first_line.rstrip().endswith(b"}"))
+    return start.startswith(b"[") or (start.startswith(b"{") and not is_json_lines)
+
+
+def _document_items(path: Path) -> list[Any]:
+    """The array, which may be wrapped as in `{"data": [...]}`. It is parsed whole, so its lines have no limit."""
+    with open_bytes(path) as stream:
+        try:
+            document = _parse(stream.read().decode("utf-8-sig"), path, 1)
+        except UnicodeDecodeError as error:
+            raise HfmtError(f"{path} is not UTF-8 text. Save the file as UTF-8.") from error
+    if isinstance(document, list):
+        return document
+    arrays = {key: value for key, value in document.items() if value and type(value) is list and type(value[0]) is dict}
+    if len(arrays) > 1:
+        raise HfmtError(f"{path} holds several arrays of objects: {', '.join(arrays)}. Save each as its own file.")
+    return next(iter(arrays.values()), [document])
 
 
 def _parse(text: str, path: Path, first_line: int) -> Any:
@@ -116,12 +139,12 @@ def _parse(text: str, path: Path, first_line: int) -> Any:
         raise HfmtError(f"{path}, line {first_line} is nested too deeply.") from error
 
 
-def _flat_record(record: dict[str, Any]) -> dict[str, Any]:
+def _flat_record(record: dict[str, Any], depth: int = 1) -> dict[str, Any]:
     nested = {
         f"{key}.{inner}": value
         for key, group in record.items()
         if type(group) is dict
-        for inner, value in group.items()
+        for inner, value in (_flat_record(group, depth + 1) if depth < MAX_NESTING else group).items()
     }
     return {key: value for key, value in record.items() if type(value) is not dict} | nested if nested else record
 

@@ -41,10 +41,15 @@ def choose_split(splits: Mapping[str, Any], request: Request) -> Any:
     raise HfmtError(f"{request.name} has no split {wanted[0]!r}. Set split to one of: {', '.join(map(str, splits))}.")
 
 
-def folder_files(folder: Path, request: Request) -> list[Path]:
-    return sorted(folder.glob("**/wiki_[0-9][0-9]*")) or list(
-        map(Path, _data_files(str(folder.resolve()), None, request))
-    )
+def is_hub_copy(folder: Path) -> bool:
+    """Whether a dataset card, or the names of shards, tell which files make each split."""
+    card = folder / "README.md"
+    has_configs = card.is_file() and re.search(rb"^configs:", card.read_bytes(), re.MULTILINE) is not None
+    return has_configs or any(folder.glob("data/*-[0-9]*-of-[0-9]*"))
+
+
+def hub_copy_files(folder: Path, request: Request) -> list[Path]:
+    return list(map(Path, _data_files(str(folder.resolve()), None, request)))
 
 
 def hub_files(repository: str, request: Request) -> list[Path]:

@@ -1,5 +1,6 @@
 """What a reader is asked for, and what it gives."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -8,6 +9,8 @@ from typing import TypeVar
 import pyarrow as pa
 
 from hfmt.data.cleaning import Report
+
+logger = logging.getLogger(__name__)
 
 BATCH_ROWS = 2**15
 
@@ -27,6 +30,12 @@ class Request:
     split: str | None = None
     revision: str | None = None
     usual_splits: tuple[str, ...] = ("train",)
+    quoted: bool | None = None  # whether quotes wrap a TSV file's cells; None lets the file show it
+    keep_blank: bool = False  # a spoilt row is made blank, so that later rows keep their numbers
+
+    def warn(self, message: str) -> None:
+        """Tell of a choice between two readings. The message goes on from the file's name."""
+        logger.warning("%s %s", self.name, message)
 
 
 def in_batches(items: Iterable[Item]) -> Iterator[list[Item]]:

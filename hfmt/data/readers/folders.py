@@ -1,0 +1,115 @@
+"""Choosing, among the files of a folder, a glob or a zip, those that hold the wanted text."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TypeAlias
+
+from hfmt.data.readers.aligned import pair_up, sides_named
+from hfmt.data.readers.archives import is_zip
+from hfmt.data.readers.formats import READERS, holds_pairs, is_catalogue
+from hfmt.data.readers.repositories import choose_split
+from hfmt.data.readers.request import Request
+from hfmt.data.text import format_suffix
+from hfmt.errors import HfmtError
+
+# One file, or two of aligned lines.
+Files: TypeAlias = Path | tuple[Path, Path]
+
+_SPLIT_OF_WORD = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
+    **dict.fromkeys(("test", "testing", "devtest", "eval", "evaluation"), "test"),
+}
+_PAPERWORK = re.compile(r"(readme|licen[cs]e|copying|citation)\b", re.IGNORECASE)
+# Hidden files, Office's lock files, and what macOS adds to a zip.
+_NOT_THE_USERS = (".", "~$", "__MACOSX")
+_WIKIEXTRACTOR_NAME = re.compile(r"wiki_\d\d")
+_MAX_LISTED = 5
+
+
+def files_under(folder: Path) -> list[Path]:
+    visible = (
+        path
+        for path in sorted(folder.rglob("*"))
+        if not any(part.startswith(_NOT_THE_USERS) for part in path.relative_to(folder).parts)
+    )
+    return [path for path in visible if path.is_file() and not _PAPERWORK.match(path.name)]
+
+
+def choose_files(files: list[Path], root: Path, request: Request, *, by_split: bool) -> list[Files]:
+    """The files to read, in the order of their paths. A warning names the others."""
+    if len(files) == 1:
+        return [files[0]]
+    present = set(files)
+    files = [file for file in files if file.suffix != ".mo" or file.with_suffix(".po") not in present]
+    chosen = _files_of_pairs(files, root, request) if len(request.languages) == 2 else _text_files(files, root, request)
+    if not chosen:
+        raise HfmtError(
+            f"{request.name} has no file of {'-'.join(request.languages)} text that hfmt knows by its name"
+            f"{f' among {_listed(files, root)}' if files else ''}. Name the file, or two files as FIRST,SECOND."
+        )
+    if by_split or request.split:
+        chosen = _of_wanted_split(chosen, root, request)
+    used = {file for item in chosen for file in _each_file(item)}
+    if unused := [file for file in files if file not in used]:
+        request.warn(f"was read without {_listed(unused, root)}. To read another file, give it as its own entry.")
+    return sorted(chosen, key=_each_file)
+
+
+def _files_of_pairs(files: list[Path], root: Path, request: Request) -> list[Files]:
+    plain = [file for file in files if not _has_format(file)]
+    aligned = pair_up(plain, root, request.languages)
+    taken = {file for pair in aligned for file in pair}
+    tables = [file for file in files if file not in taken and (_has_format(file) or _is_text_of_pairs(file, request))]
+    # Beside `news.en-az.tsv`, `news.en-tr.tsv` is another pair's, and nothing inside it need say so.
+    named = {file: len(sides_named(str(file.relative_to(root)), request.languages)) for file in tables}
+    if len(request.languages) in named.values():
+        tables = [file for file in tables if named[file] != 1 or is_catalogue(file)]
+    return [*aligned, *tables]
+
+
+def _is_text_of_pairs(file: Path, request: Request) -> bool:
+    """Tabs alone prove nothing: OPUS's `.ids` files have them too."""
+    names_the_pair = len(sides_named(file.suffix, request.languages)) == len(request.languages)
+    return (format_suffix(file) == ".txt" or names_the_pair) and holds_pairs(file)
+
+
+def _text_files(files: list[Path], root: Path, request: Request) -> list[Files]:
+    extracted = [file for file in files if _WIKIEXTRACTOR_NAME.match(file.name)]
+    by_suffix = [file for file in files if sides_named(format_suffix(file), request.languages)]
+    known = [file for file in files if _has_format(file) or format_suffix(file) in (".txt", "")]
+    by_name = [file for file in known if sides_named(str(file.relative_to(root)), request.languages)]
+    return list(extracted or by_suffix or by_name or known)
+
+
+def _of_wanted_split(chosen: list[Files], root: Path, request: Request) -> list[Files]:
+    """Keep `test.tsv` out of training. Files that name no split are for training, unless others say that they are."""
+    splits: dict[str, list[Files]] = defaultdict(list)
+    unnamed: list[Files] = []
+    for item in chosen:
+        file = _each_file(item)[0]
+        words = reversed(re.findall(r"[a-z]+", str(file.relative_to(root)).lower()))
+        split = next((_SPLIT_OF_WORD[word] for word in words if word in _SPLIT_OF_WORD), None)
+        # A catalogue is named for its program, which may well be `dev-tools`.
+        (splits[split] if split and not is_catalogue(file) else unnamed).append(item)
+    if unnamed:
+        splits.setdefault("train", unnamed)
+    if _SPLIT_OF_WORD.get(request.split or "") in splits:
+        return splits[_SPLIT_OF_WORD[str(request.split)]]
+    return choose_split(splits, request)
+
+
+def _has_format(file: Path) -> bool:
+    return format_suffix(file) in READERS or is_zip(file)
+
+
+def _each_file(item: Files) -> tuple[Path, ...]:
+    return item if isinstance(item, tuple) else (item,)
+
+
+def _listed(files: Iterable[Path], root: Path) -> str:
+    names = [str(file.relative_to(root)) for file in files]
+    more = f" and {len(names) - _MAX_LISTED:,} more" if len(names) > _MAX_LISTED else ""
+    return ", ".join(names[:_MAX_LISTED]) + more

@@ -1,0 +1,125 @@
+"""Working out, from the first rows of a grid, where its header is and which columns to read."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from hfmt.data.readers.columns import (
+    UnknownColumnsError,
+    find_columns,
+    follow_known_column,
+    in_order_of_file_name,
+    is_language_code,
+    numbered_columns,
+    warn_of_unused_labels,
+)
+from hfmt.data.readers.languages import best_matches, named_in_reverse, which_language
+from hfmt.data.readers.request import Request
+
+HEADER_SEARCH_ROWS = 20
+
+_BOILERPLATE_CHARACTERS = 12
+_MAX_LABEL_CHARACTERS = 30
+
+Rows = list[list[str]]
+
+
+class Layout(NamedTuple):
+    header: int | None  # its row
+    chosen: list[int]  # as from `choose_columns`
+    width: int
+
+
+def find_layout(head: Rows, request: Request, *, expect_header: bool) -> Layout:
+    if layout := find_header(head, request):
+        warn_of_unused_labels(head[layout.header or 0], layout.chosen, request)
+        return layout
+    width = usual_width(head)
+    rows = [row for row in head if filled_width(row) == width]
+    # Titles have one cell. What comes next is the header, if there is one.
+    top = next((number for number, row in enumerate(head) if sum(map(_is_filled, row)) >= min(width, 2)), 0)
+    first_row = head[top][: max(width, filled_width(head[top]))]
+    if numbered := numbered_columns(max(map(len, head)), request):
+        header = top if _names_a_language(first_row, numbered, request) else None
+        return Layout(header, numbered, max(width, len(first_row), max(numbered) + 1))
+    if request.columns:
+        raise UnknownColumnsError(first_row, request)
+    labels = _label_columns(head, request)
+    texts = [at for at in range(width) if at not in labels and any(_is_filled(row[at]) for row in rows)]
+    if len(texts) > len(request.languages):
+        texts = [position for position in texts if _is_prose([row[position] for row in rows])]
+    names = [_cell(first_row, position) for position in range(max(width, len(first_row)))]
+    if len(labels) == len(texts) == len(request.languages) == 2:
+        is_data = any(_is_label(names[position], request) for position in labels)
+        return Layout(None if is_data else top, texts + labels, len(names))
+    has_heading = _names_a_language(first_row, texts, request)
+    if (has_heading or expect_header) and (followed := follow_known_column(names, texts, request)):
+        return Layout(top, followed, len(names))
+    if len(texts) == len(request.languages) == 1 and not labels:
+        return Layout(None, texts, width)
+    # An unknown header must not be read as a pair, nor leave the order of its columns to chance.
+    order_unknown = expect_header and named_in_reverse(request.name, request.languages) is None
+    if len(texts) != len(request.languages) or labels or has_heading or order_unknown:
+        raise UnknownColumnsError(first_row, request)
+    return Layout(None, in_order_of_file_name(texts, request), width)
+
+
+def find_header(head: Rows, request: Request) -> Layout | None:
+    """The first row that names the columns. In a column of language codes, `en` names none."""
+    for number, row in enumerate(head[:HEADER_SEARCH_ROWS]):
+        if chosen := find_columns(row, request):
+            labels = _label_columns(head, request)
+            if not any(position in labels for position in chosen[: len(request.languages)]):
+                return Layout(number, chosen, len(row))
+    return None
+
+
+def filled_width(row: list[str]) -> int:
+    return max((number for number, cell in enumerate(row, start=1) if cell.strip()), default=0)
+
+
+def usual_width(rows: Rows) -> int:
+    """Titles and half-filled rows have one cell, so any wider row counts for more."""
+    counts = Counter(map(filled_width, rows))
+    return max(counts, key=lambda width: (min(width, 2), counts[width], -width), default=0)
+
+
+def _label_columns(head: Rows, request: Request) -> list[int]:
+    """Columns that mostly repeat the codes or names of languages."""
+    width = usual_width(head)
+    if width <= len(request.languages):
+        return []
+    found = []
+    for position in range(width):
+        counts = Counter(cell for row in head if (cell := _cell(row, position).strip()))
+        if len(counts) < counts.total():
+            labels = sum(count for cell, count in counts.items() if _is_label(cell, request))
+            if 2 * labels > counts.total():
+                found.append(position)
+    return found
+
+
+def _is_label(cell: str, request: Request) -> bool:
+    if len(cell) > _MAX_LABEL_CHARACTERS or len(cell.split()) != 1:
+        return False
+    return which_language(cell, request.languages) is not None or is_language_code(cell)
+
+
+def _names_a_language(row: list[str], positions: list[int], request: Request) -> bool:
+    """By one word, or with a code in brackets. A longer cell that mentions a language may be a sentence."""
+    cells = [cell for at in positions if len((cell := _cell(row, at)).split()) == 1 or cell.endswith(")")]
+    return any(best_matches(cells, lang) for lang in request.languages)
+
+
+def _is_prose(cells: list[str]) -> bool:
+    """Not ids or scores, which have no letters, nor labels or credits, which all begin alike."""
+    has_letters = 2 * sum(any(map(str.isalpha, cell)) for cell in cells) > len(cells)
+    alike = len({cell[:_BOILERPLATE_CHARACTERS] for cell in cells}) == 1
+    return has_letters and not (alike and len(cells) > 1)
+
+
+def _is_filled(cell: str) -> bool:
+    return bool(cell.strip())
+
+
+def _cell(row: list[str], position: int) -> str:
+    return row[position] if position < len(row) else ""
