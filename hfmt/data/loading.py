@@ -14,9 +14,9 @@ from hfmt.data import moses
 from hfmt.data.arrays import join_chunks, normalize_chunk, normalize_column, read_column
 from hfmt.data.cleaning import Report, drop_blank
 from hfmt.data.readers import grids, prose, records, verses
-from hfmt.data.readers.columns import UnknownColumnsError, orient
+from hfmt.data.readers.columns import orient
 from hfmt.data.readers.formats import is_catalogue, reader_of
-from hfmt.data.readers.request import Request
+from hfmt.data.readers.request import NothingWantedError, Request
 from hfmt.data.readers.sources import Content, Part, Source, SourceFinder, as_sources, name_of
 from hfmt.data.schema import check_language, mono_dataset, pair_dataset
 from hfmt.errors import HfmtError
@@ -44,7 +44,9 @@ def load_parallel(
     `columns` names the two sides, by heading or by number from 1, where their headings do not. Entries with a blank
     side are left out, and a logged warning counts them.
     """
-    request = make_request((source_lang, target_lang), columns, config=config, split=split, revision=revision, quoted=quoted)
+    request = make_request(
+        (source_lang, target_lang), columns, config=config, split=split, revision=revision, quoted=quoted
+    )
     dataset = read_corpus(source, request, origin=origin, detokenize=detokenize)
     request.report.warn()
     return dataset
@@ -131,20 +133,20 @@ def distinct_documents(parts: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def _read_parts(parts: list[Part], request: Request, read: Callable[[Content, Request], Text]) -> list[Text]:
-    """The parts of one source. A folder may hold tables of other things too, as long as one has the columns."""
+    """The parts of one source. A folder may hold files of other things too, as long as one has the text."""
     texts: list[Text] = []
-    refusals: list[tuple[Request, UnknownColumnsError]] = []
+    refusals: list[tuple[Request, NothingWantedError]] = []
     for part in parts:
         named = replace(request, name=part.name)
         try:
             texts.append(read(part.content, named))
-        except UnknownColumnsError as refusal:
+        except NothingWantedError as refusal:
             refusals.append((named, refusal))
     if refusals and not texts:
         raise refusals[0][1]
     if refusals:
         first, reason = refusals[0]
-        others = f", and {len(refusals) - 1:,} more without the columns" if len(refusals) > 1 else ""
+        others = f", and {len(refusals) - 1:,} more files" if len(refusals) > 1 else ""
         first.warn(f"was left out{others}: {reason}")
     return texts
 

@@ -2,11 +2,13 @@
 
 import glob
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import regex
+
+from hfmt.data.languages import from_code, from_name
 from hfmt.data.readers.languages import best_matches, named_in_reverse, which_language
 from hfmt.data.readers.request import Request
 from hfmt.data.text import DECOMPRESSORS, without_compression
@@ -14,7 +16,7 @@ from hfmt.errors import HfmtError
 
 FILE_SEPARATOR = ","
 
-_WORD = re.compile(r"[^\W_]+")
+_WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
 # As many as `az-Latn-AZ` has.
 _MAX_LABEL_WORDS = 3
 
@@ -39,7 +41,7 @@ def file_of_language(prefix: Path, lang: str, languages: Sequence[str]) -> Path 
 
 def split_two_files(names: str, folder: Path) -> tuple[Path, Path] | None:
     """The files of `first,second`. Either name may hold a comma itself."""
-    cuts = (match.start() for match in re.finditer(FILE_SEPARATOR, names))
+    cuts = (match.start() for match in regex.finditer(FILE_SEPARATOR, names))
     splits = [(in_folder(names[:cut].rstrip(), folder), in_folder(names[cut + 1 :].lstrip(), folder)) for cut in cuts]
     best = max(splits, key=lambda files: sum(map(os.path.isfile, files)), default=None)
     if best is None or not any(map(os.path.isfile, best)):
@@ -72,18 +74,18 @@ def in_order_of_languages(files: tuple[Path, Path], request: Request) -> tuple[P
 
 def pair_up(files: Sequence[Path], root: Path, languages: Sequence[str]) -> list[tuple[Path, Path]]:
     """The files whose paths under `root` differ only in the language that they name."""
+    alike: dict[tuple[str, str], tuple[dict[Path, str], ...]] = defaultdict(lambda: ({}, {}))
+    for file in files:
+        name = str(without_compression(file)).removeprefix(f"{root}{os.sep}").removesuffix(".txt")
+        for before, label, after in _possible_labels(name):
+            if (side := _side_of(label, languages)) is not None:
+                alike[before, after][side][file] = label
     pairs: list[tuple[Path, Path]] = []
-    for label_words in range(1, _MAX_LABEL_WORDS + 1):
-        taken = {file for pair in pairs for file in pair}
-        alike: dict[tuple[str, str], tuple[dict[Path, str], ...]] = defaultdict(lambda: ({}, {}))
-        for file in files:
-            name = str(without_compression(file)).removeprefix(f"{root}{os.sep}").removesuffix(".txt")
-            for before, label, after in _possible_labels(name, label_words):
-                if file not in taken and (side := _side_of(label, languages)) is not None:
-                    alike[before, after][side][file] = label
-        for sides in filter(all, alike.values()):
+    taken: set[Path] = set()
+    for sides in filter(all, alike.values()):
+        if taken.isdisjoint(file for side in sides for file in side):
             first, second = map(_best_file, sides, languages)
-            if first and second and taken.isdisjoint((first, second)):
+            if first and second:
                 pairs.append((first, second))
                 taken.update((first, second))
     return pairs
@@ -91,23 +93,26 @@ def pair_up(files: Sequence[Path], root: Path, languages: Sequence[str]) -> list
 
 def sides_named(name: str, languages: Sequence[str]) -> set[int]:
     """Which of the languages a path names."""
-    labels = (label for words in (1, 2) for _, label, _ in _possible_labels(name, words))
-    return {side for label in labels if (side := _side_of(label, languages)) is not None}
+    return {side for _, label, _ in _possible_labels(name) if (side := _side_of(label, languages)) is not None}
 
 
-def _possible_labels(name: str, words: int) -> Iterator[tuple[str, str, str]]:
-    """Each run of so many words within one part of a path, with what stands before and after it."""
-    found = list(_WORD.finditer(name))
-    for first, last in zip(found, found[words - 1 :], strict=False):
-        label = name[first.start() : last.end()]
-        if "." not in label and os.sep not in label:
-            yield name[: first.start()], label, name[last.end() :]
+def _possible_labels(name: str) -> Iterator[tuple[str, str, str]]:
+    """Each short run of words within one part of a path, with what stands before and after it."""
+    words = list(_WORD.finditer(name))
+    for number, first in enumerate(words):
+        for last in words[number : number + _MAX_LABEL_WORDS]:
+            label = name[first.start() : last.end()]
+            if "." not in label and os.sep not in label:
+                yield name[: first.start()], label, name[last.end() :]
 
 
 def _side_of(label: str, languages: Sequence[str]) -> int | None:
-    """`en-az` names a pair, though it could be read as the English of Azerbaijan."""
-    names_the_pair = label not in languages and named_in_reverse(label, languages) is not None
-    return None if names_the_pair else which_language(label, languages)
+    """The language that the whole label stands for. `old_en` only mentions one, and `en-az` names both."""
+    if label in languages:
+        return languages.index(label)
+    coded = from_code(label)
+    is_whole = _WORD.fullmatch(label) or (coded and not coded.variant) or from_name(label)
+    return which_language(label, languages) if is_whole and named_in_reverse(label, languages) is None else None
 
 
 def _best_file(labels: dict[Path, str], lang: str) -> Path | None:

@@ -7,9 +7,9 @@ from pathlib import PurePath
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hfmt.data.languages import from_code, from_name, parse
 from hfmt.data.readers.languages import best_matches, locale_of, named_in_reverse, simplify, which_language
-from hfmt.data.readers.request import Batch, Request
-from hfmt.errors import HfmtError
+from hfmt.data.readers.request import Batch, NothingWantedError, Request
 
 OTHER_LANGUAGES = "in other languages"
 LABELLED_PAIR = ("source", "target", "source_lang", "target_lang")
@@ -23,7 +23,7 @@ _LABEL_WORDS = {"lang", "language", "locale"}
 _MAX_LISTED = 20
 
 
-class UnknownColumnsError(HfmtError):
+class UnknownColumnsError(NothingWantedError):
     def __init__(self, names: Sequence[str], request: Request) -> None:
         listed = ", ".join(f"{number} {name[:40]!r}" for number, name in enumerate(names[:_MAX_LISTED], start=1))
         languages = " and ".join(request.languages)
@@ -89,7 +89,7 @@ def follow_known_column(names: Sequence[str], texts: Sequence[int], request: Req
     known, known_side = texts[0], 0 if 0 in sides else 1
     if labels:
         return [known, other, *labels]
-    if is_language_code(names[other]):
+    if parse(request.languages[1 - known_side]).is_known and _names_any_language(names[other]):
         return None
     request.warn(
         f"has {request.languages[known_side]} under {names[known]!r}, so {names[other]!r} was read as "
@@ -109,7 +109,8 @@ def warn_of_unused_labels(names: Sequence[str], chosen: Sequence[int], request: 
 
 def is_language_code(text: str) -> bool:
     """Of any language that the Unicode CLDR has data for."""
-    return bool(re.fullmatch(r"[A-Za-z]{2,3}([-_]\w+)*", text.strip())) and locale_of(text.strip()) is not None
+    coded = from_code(text.strip())
+    return coded is not None and not coded.variant and locale_of(coded.code) is not None
 
 
 def numbered_columns(width: int, request: Request) -> list[int] | None:
@@ -190,6 +191,13 @@ def _side_columns(names: Sequence[str], side: Sequence[str], kind: set[str], *, 
     found = [at for at, name in enumerate(names) if fits(_words(name)) or fits(_words(name.rpartition(".")[2]))]
     # Beside `source_text`, a plain `source` is where the text came from.
     return [position for position in found if _words(names[position]) & kind] or found
+
+
+def _names_any_language(heading: str) -> bool:
+    """`src` and `tgt` are ISO codes too, but nobody means them so."""
+    name = heading.strip().rpartition(".")[2]
+    words = _words(name).difference(_TEXT_WORDS, *_SIDE_WORDS)
+    return bool(words) and (bool(from_name(name)) or any(from_code(word) or from_name(word) for word in words))
 
 
 def _is_label_heading(name: str) -> bool:

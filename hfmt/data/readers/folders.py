@@ -6,12 +6,15 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeAlias
 
+from hfmt.data.languages import from_code, from_name
 from hfmt.data.readers.aligned import pair_up, sides_named
 from hfmt.data.readers.archives import is_zip
+from hfmt.data.readers.columns import is_language_code
 from hfmt.data.readers.formats import READERS, holds_pairs, is_catalogue
+from hfmt.data.readers.languages import which_language
 from hfmt.data.readers.repositories import choose_split
 from hfmt.data.readers.request import Request
-from hfmt.data.text import format_suffix
+from hfmt.data.text import format_suffix, without_compression
 from hfmt.errors import HfmtError
 
 # One file, or two of aligned lines.
@@ -26,6 +29,7 @@ _PAPERWORK = re.compile(r"(readme|licen[cs]e|copying|citation)\b", re.IGNORECASE
 # Hidden files, Office's lock files, and what macOS adds to a zip.
 _NOT_THE_USERS = (".", "~$", "__MACOSX")
 _WIKIEXTRACTOR_NAME = re.compile(r"wiki_\d\d")
+_TWO_CODES = re.compile(r"(?<![^\W_])([a-z]{2,3})(?=(?:[-_2]|_to_)([a-z]{2,3})(?![^\W_]))")
 _MAX_LISTED = 5
 
 
@@ -38,19 +42,23 @@ def files_under(folder: Path) -> list[Path]:
     return [path for path in visible if path.is_file() and not _PAPERWORK.match(path.name)]
 
 
-def choose_files(files: list[Path], root: Path, request: Request, *, by_split: bool) -> list[Files]:
-    """The files to read, in the order of their paths. A warning names the others."""
+def choose_files(files: list[Path], root: Path, request: Request, *, from_glob: bool) -> list[Files]:
+    """The files to read, in the order of their paths. A warning names the others.
+
+    A glob is the user's own choice, so its files may have any suffix and be of any split.
+    """
     if len(files) == 1:
         return [files[0]]
     present = set(files)
     files = [file for file in files if file.suffix != ".mo" or file.with_suffix(".po") not in present]
-    chosen = _files_of_pairs(files, root, request) if len(request.languages) == 2 else _text_files(files, root, request)
+    choose = _files_of_pairs if len(request.languages) == 2 else _text_files
+    chosen = choose(files, root, request, from_glob)
     if not chosen:
         raise HfmtError(
             f"{request.name} has no file of {'-'.join(request.languages)} text that hfmt knows by its name"
             f"{f' among {_listed(files, root)}' if files else ''}. Name the file, or two files as FIRST,SECOND."
         )
-    if by_split or request.split:
+    if request.split or not from_glob:
         chosen = _of_wanted_split(chosen, root, request)
     used = {file for item in chosen for file in _each_file(item)}
     if unused := [file for file in files if file not in used]:
@@ -58,30 +66,44 @@ def choose_files(files: list[Path], root: Path, request: Request, *, by_split: b
     return sorted(chosen, key=_each_file)
 
 
-def _files_of_pairs(files: list[Path], root: Path, request: Request) -> list[Files]:
-    plain = [file for file in files if not _has_format(file)]
-    aligned = pair_up(plain, root, request.languages)
+def _files_of_pairs(files: list[Path], root: Path, request: Request, any_suffix: bool) -> list[Files]:
+    aligned = pair_up([file for file in files if not _has_format(file)], root, request.languages)
     taken = {file for pair in aligned for file in pair}
-    tables = [file for file in files if file not in taken and (_has_format(file) or _is_text_of_pairs(file, request))]
-    # Beside `news.en-az.tsv`, `news.en-tr.tsv` is another pair's, and nothing inside it need say so.
-    named = {file: len(sides_named(str(file.relative_to(root)), request.languages)) for file in tables}
-    if len(request.languages) in named.values():
-        tables = [file for file in tables if named[file] != 1 or is_catalogue(file)]
-    return [*aligned, *tables]
+
+    def is_table(file: Path) -> bool:
+        if not is_catalogue(file) and _names_another_pair(str(file.relative_to(root)), request):
+            return False
+        # Tabs alone prove nothing: OPUS's `.ids` files have them too.
+        may_be_pairs = any_suffix or format_suffix(file) == ".txt" or _names_the_pair(format_suffix(file), request)
+        return _has_format(file) or (may_be_pairs and holds_pairs(file))
+
+    return [*aligned, *(file for file in files if file not in taken and is_table(file))]
 
 
-def _is_text_of_pairs(file: Path, request: Request) -> bool:
-    """Tabs alone prove nothing: OPUS's `.ids` files have them too."""
-    names_the_pair = len(sides_named(file.suffix, request.languages)) == len(request.languages)
-    return (format_suffix(file) == ".txt" or names_the_pair) and holds_pairs(file)
+def _names_the_pair(name: str, request: Request) -> bool:
+    return len(sides_named(name, request.languages)) == len(request.languages)
 
 
-def _text_files(files: list[Path], root: Path, request: Request) -> list[Files]:
-    extracted = [file for file in files if _WIKIEXTRACTOR_NAME.match(file.name)]
-    by_suffix = [file for file in files if sides_named(format_suffix(file), request.languages)]
-    known = [file for file in files if _has_format(file) or format_suffix(file) in (".txt", "")]
-    by_name = [file for file in known if sides_named(str(file.relative_to(root)), request.languages)]
-    return list(extracted or by_suffix or by_name or known)
+def _names_another_pair(name: str, request: Request) -> bool:
+    """As `news.en-tr.tsv` does, when nothing inside it need say so."""
+    return not _names_the_pair(name, request) and any(
+        all(map(is_language_code, codes)) or (all(map(from_code, codes)) and sides_named(name, request.languages))
+        for codes in _TWO_CODES.findall(name)
+    )
+
+
+def _text_files(files: list[Path], root: Path, request: Request, any_suffix: bool) -> list[Files]:
+    def is_wanted(file: Path) -> bool:
+        if sides_named(format_suffix(file), request.languages):
+            return True
+        # A label is a whole part of the path, as in `en/news.txt` and `news.en`.
+        name = str(without_compression(file.relative_to(root)))
+        labels = re.split(r"[./\\]", name.removesuffix(".txt"))
+        if not _has_format(file) and any(is_language_code(label) or from_name(label) for label in labels):
+            return any(which_language(label, request.languages) == 0 for label in labels)
+        return any_suffix or _has_format(file) or format_suffix(file) in (".txt", "")
+
+    return [file for file in files if _WIKIEXTRACTOR_NAME.match(file.name)] or list(filter(is_wanted, files))
 
 
 def _of_wanted_split(chosen: list[Files], root: Path, request: Request) -> list[Files]:

@@ -1,6 +1,8 @@
 """Working out, from the first rows of a grid, where its header is and which columns to read."""
 
 from collections import Counter
+from dataclasses import replace
+from statistics import median
 from typing import NamedTuple
 
 from hfmt.data.readers.columns import (
@@ -19,6 +21,8 @@ HEADER_SEARCH_ROWS = 20
 
 _BOILERPLATE_CHARACTERS = 12
 _MAX_LABEL_CHARACTERS = 30
+# A first row this many times shorter than most may be a header.
+_HEADER_BREVITY = 3
 
 Rows = list[list[str]]
 
@@ -39,8 +43,12 @@ def find_layout(head: Rows, request: Request, *, expect_header: bool) -> Layout:
     top = next((number for number, row in enumerate(head) if sum(map(_is_filled, row)) >= min(width, 2)), 0)
     first_row = head[top][: max(width, filled_width(head[top]))]
     if numbered := numbered_columns(max(map(len, head)), request):
-        header = top if _names_a_language(first_row, numbered, request) else None
-        return Layout(header, numbered, max(width, len(first_row), max(numbered) + 1))
+        if known := find_header(head, replace(request, columns=None)):
+            return known._replace(chosen=numbered, width=max(known.width, max(numbered) + 1))
+        if _names_a_language(first_row, numbered, request) and not _label_columns(head, request):
+            return Layout(top, numbered, max(len(first_row), max(numbered) + 1))
+        _warn_of_possible_header(head[top:], numbered, request, expect_header)
+        return Layout(None, numbered, max(width, max(numbered) + 1))
     if request.columns:
         raise UnknownColumnsError(first_row, request)
     labels = _label_columns(head, request)
@@ -60,6 +68,7 @@ def find_layout(head: Rows, request: Request, *, expect_header: bool) -> Layout:
     order_unknown = expect_header and named_in_reverse(request.name, request.languages) is None
     if len(texts) != len(request.languages) or labels or has_heading or order_unknown:
         raise UnknownColumnsError(first_row, request)
+    _warn_of_possible_header(head[top:], texts, request, expect_header)
     return Layout(None, in_order_of_file_name(texts, request), width)
 
 
@@ -83,19 +92,32 @@ def usual_width(rows: Rows) -> int:
     return max(counts, key=lambda width: (min(width, 2), counts[width], -width), default=0)
 
 
+def _warn_of_possible_header(rows: Rows, chosen: list[int], request: Request, expect_header: bool) -> None:
+    """Headings that name no language, such as the local words for text and translation, look like a short pair."""
+    first = [_cell(rows[0], position).strip() for position in chosen]
+    if not all(cell[-1:].isalpha() and len(cell) <= _MAX_LABEL_CHARACTERS for cell in first):
+        return
+    lengths = [sum(len(_cell(row, position)) for position in chosen) for row in rows]
+    if expect_header or _HEADER_BREVITY * lengths[0] <= median(lengths):
+        request.warn(
+            f"starts with {' and '.join(map(repr, first))}, which were read as text. "
+            "If they are headings, give them to --columns or to the data file's columns, in the order of the languages."
+        )
+
+
 def _label_columns(head: Rows, request: Request) -> list[int]:
     """Columns that mostly repeat the codes or names of languages."""
     width = usual_width(head)
     if width <= len(request.languages):
         return []
-    found = []
-    for position in range(width):
-        counts = Counter(cell for row in head if (cell := _cell(row, position).strip()))
-        if len(counts) < counts.total():
-            labels = sum(count for cell, count in counts.items() if _is_label(cell, request))
-            if 2 * labels > counts.total():
-                found.append(position)
-    return found
+    columns = [Counter(cell for row in head if (cell := _cell(row, at).strip())) for at in range(width)]
+    found = [
+        position
+        for position, counts in enumerate(columns)
+        if 2 * sum(count for cell, count in counts.items() if _is_label(cell, request)) > counts.total()
+    ]
+    # Short words can be codes too, but a glossary does not repeat them.
+    return found if any(len(columns[position]) < columns[position].total() for position in found) else []
 
 
 def _is_label(cell: str, request: Request) -> bool:

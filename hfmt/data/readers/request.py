@@ -9,6 +9,7 @@ from typing import TypeVar
 import pyarrow as pa
 
 from hfmt.data.cleaning import Report
+from hfmt.errors import HfmtError
 
 logger = logging.getLogger(__name__)
 
@@ -18,6 +19,10 @@ BATCH_ROWS = 2**15
 Batch = list[pa.Array]
 
 Item = TypeVar("Item")
+
+
+class NothingWantedError(HfmtError):
+    """The file is sound, but lacks the columns or the languages. In a folder, the other files are still read."""
 
 
 @dataclass(frozen=True)

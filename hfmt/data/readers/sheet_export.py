@@ -57,7 +57,7 @@ def _export(folder: Path, only: str | None) -> dict[str, Any]:
             if sheet_rows:
                 sheets.append({"number": number, "title": title, "rows": sheet_rows})
     except CalamineError as error:
-        return {"refusal": f"cannot be read as a workbook ({error}). Save it again, with no password."}
+        return {"failure": str(error)}
     except _RefusalError as refusal:
         return {"refusal": str(refusal)}
     return {"sheets": sheets}

@@ -98,7 +98,7 @@ class SourceFinder:
             return [Part(repositories.saved_dataset(folder, request), self._shown(folder))]
         if repositories.is_hub_copy(folder):
             return [Part(file, self._shown(file)) for file in repositories.hub_copy_files(folder, request)]
-        return self._chosen(folders.files_under(folder), folder, request, by_split=True)
+        return self._chosen(folders.files_under(folder), folder, request, from_glob=False)
 
     def _glob(self, pattern: PathName, request: Request) -> list[Part]:
         if glob.escape(os.fspath(pattern)) == os.fspath(pattern):
@@ -108,11 +108,11 @@ class SourceFinder:
         files = sorted({file for path in paths for file in (folders.files_under(path) if path.is_dir() else [path])})
         if not files:
             raise HfmtError(f"No file matches {aligned.in_folder(pattern, self._folder)}.")
-        return self._chosen(files, Path(os.path.commonpath([file.parent for file in files])), request, by_split=False)
+        return self._chosen(files, Path(os.path.commonpath([file.parent for file in files])), request, from_glob=True)
 
-    def _chosen(self, files: list[Path], root: Path, request: Request, *, by_split: bool) -> list[Part]:
+    def _chosen(self, files: list[Path], root: Path, request: Request, *, from_glob: bool) -> list[Part]:
         parts = []
-        for item in folders.choose_files(files, root, request, by_split=by_split):
+        for item in folders.choose_files(files, root, request, from_glob=from_glob):
             parts += [Part(item, self._shown(item[0]))] if isinstance(item, tuple) else self._file(item, request)
         return parts
 

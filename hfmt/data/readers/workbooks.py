@@ -63,6 +63,8 @@ def _export_sheets(path: Path, folder: Path, only: str | None) -> list[dict[str,
     if ended.returncode:
         raise _failure(path, book, ended.stderr.decode(errors="replace"))
     result = json.loads((folder / sheet_export.RESULT_FILE).read_text())
+    if "failure" in result:
+        raise _failure(path, book, result["failure"])
     if "refusal" in result:
         raise HfmtError(f"{path} {result['refusal']}")
     return result["sheets"]
@@ -75,9 +77,9 @@ def _unpacked_bytes(book: Path) -> int:
 
 
 def _failure(path: Path, book: Path, messages: str) -> HfmtError:
-    if not re.search("memory|capacity overflow", messages, re.IGNORECASE):
+    if not re.search("memory|capacity overflow|cell limit", messages, re.IGNORECASE):
         reason = messages.strip().rpartition("\n")[2] or "its reader was stopped"
-        return HfmtError(f"{path} cannot be read as a workbook ({reason}). Save it again, or as CSV.")
+        return HfmtError(f"{path} cannot be read as a workbook ({reason}). Save it again, with no password.")
     cells = _farthest_cells(book)
     reach = f"Its cells reach as far as {' and '.join(cells)}. " if cells else ""
     return HfmtError(

@@ -61,6 +61,7 @@ def test_a_downloaded_hub_dataset_is_read_without_retyping(write, read):
 
 def test_a_dataset_script_is_not_run(write, read, tmp_path):
     write("scripted/scripted.py", f"open({str(tmp_path / 'ran')!r}, 'w')")
+    write("scripted/README.md", "---\nconfigs: []\n---\n")
     with pytest.raises(HfmtError, match="cannot be read as a dataset"):
         read(tmp_path / "scripted")
     assert not (tmp_path / "ran").exists()

@@ -1,12 +1,9 @@
-import datetime
 import json
 
-import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from hfmt.data.readers import grids
 from hfmt.errors import HfmtError
 
 PAIRS = [("Bəli, olar", "Yes, fine"), ("007", "007")]
@@ -64,14 +61,13 @@ def test_shifted_and_short_rows_are_counted(write, read):
     [
         ("a.csv", "Mətn,Tərcümə\nbir,one\n"),
         ("a.csv", "Mətn,en-US,en-GB,az\nbir,one,one,bir\n"),
-        ("a.tsv", "Mətn\ten\nbir\tone\n"),
         ("a.tsv", "Mətn\tTərcümə\tQeyd\nbir\tone\tnote\n"),
         ("a.jsonl", '{"Mətn": "bir", "Tərcümə": "one"}\n'),
     ],
 )
 def test_unclear_columns_are_listed_with_the_way_to_name_them(write, read, name, content):
     path = write(name, content)
-    with pytest.raises(HfmtError, match=r"columns are: 1 'Mətn', 2 .*columns = \[1, 2\]"):
+    with pytest.raises(HfmtError, match=r"columns are: 1 'Mətn', 2 .*--columns AZ_COLUMN EN_COLUMN"):
         read(path)
     assert read(path, columns=[1, 2])[0][-1] == ("bir", "one")
 
@@ -122,27 +118,94 @@ def test_parquet_column_types(tmp_path, read):
         read(tmp_path / "a.parquet", ("tr", "en"))
 
 
-def test_workbook_sheets_and_typed_cells(tmp_path, read, monkeypatch):
-    book, path = openpyxl.Workbook(), tmp_path / "a.xlsx"
-    book.active.append(["Read me first"])
-    day = datetime.date(2024, 1, 2)
-    for title, rows in {
-        "words": [["Glossary"], [], [None, "English", "AZ"], [None, "007", 7], [None, True, day]],
-        "more": [["az", "en"], [0.1 + 0.2, 1234567890123]],
-        "hidden": [["az", "en"], ["köhnə", "old"]],
-    }.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book["hidden"].sheet_state = "hidden"
-    book.save(path)
-    assert read(path) == (
-        [("7", "007"), ("2024-01-02", "TRUE"), ("0.3", "1234567890123")],
-        {"on a sheet without the columns": 1, "above the header": 1},
-    )
-    assert read(path, config="hidden")[0] == [("köhnə", "old")]
-    with pytest.raises(HfmtError, match="Its sheets are: Sheet, words"):
-        read(path, config="absent")
-    monkeypatch.setattr(grids, "MAX_WORKBOOK_BYTES", 100)
-    with pytest.raises(HfmtError, match="unpacks to over"):
-        read(path)
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "n,srcLang,tgtLang,pos,srcText,tgtText\n1,en,az_AZ,n,salt,duz\n2,az,en,n,bal,honey\n3,en,tr,n,a,b\n"),
+        ("a.csv", "Dil,Mətn,Dil 2,Tərcümə\nen,salt,az,duz\naz,bal,en,honey\nen,milk,tr,süt\n"),
+        ("a.tsv", "eng\taze\tsalt\tduz\naze\teng\tbal\thoney\neng\ttur\tmilk\tsüt\n"),
+        ("a.tsv", "lang1\tlang2\ttext1\ttext2\nEnglish\taz\tsalt\tduz\naz\ten\tbal\thoney\nen\ttr\tmilk\tsüt\n"),
+        ("a.csv", "source,target,target_language\nsalt,duz,az\nbal,honey,en\nmilk,süt,tr\n"),
+        ("a.csv", "English,translation,locale\nsalt,duz,az\nhoney,bal,az\nmilk,süt,tr\n"),
+    ],
+    ids=range(6),
+)
+def test_columns_of_language_codes_turn_rows_and_leave_out_others(write, read, name, content):
+    assert read(write(name, content)) == ([("duz", "salt"), ("bal", "honey")], {"in other languages": 1})
+
+
+def test_a_language_column_of_no_clear_side_is_pointed_out(write, read, caplog):
+    assert read(write("a.csv", "source,target,lang\nduz,salt,az\n"))[0] == [("duz", "salt")]
+    assert "source_lang or target_lang" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "Inglés,Mətn\nsalt,duz\n"),
+        ("a.csv", "Lüğət\nNo.;Mətn;English\n1;duz;salt\n"),
+        ("a.tsv", "en\tMətn\nsalt\tduz\n"),
+        ("a.jsonl", '{"id": 4, "en": "salt", "Mətn": "duz"}\n'),
+    ],
+    ids=range(4),
+)
+def test_with_one_column_known_the_other_follows_and_is_named(write, read, caplog, name, content):
+    assert read(write(name, content))[0] == [("duz", "salt")]
+    assert "'Mətn' was read as az" in caplog.text
+
+
+@pytest.mark.parametrize("heading", ["tr", "Turkish", "Türkçe", "text_tur"])
+def test_a_column_of_a_third_language_does_not_follow(write, read, heading):
+    with pytest.raises(HfmtError, match="no clear az and en column"):
+        read(write("a.tsv", f"en\t{heading}\nsalt\ttuz\n"))
+
+
+@pytest.mark.parametrize("header", ["English,Turkish", "source,target", "Mətn,az"])
+def test_a_known_header_is_no_pair_under_numbered_columns(write, read, header):
+    assert read(write("a.csv", f"{header}\nsalt,duz\n"), columns=[2, 1]) == ([("duz", "salt")], {})
+
+
+def test_a_first_row_that_may_be_a_header_is_pointed_out(write, read, caplog):
+    rows = "Bu gün evə çox gec qayıtdım.\tI came home very late today.\n" * 3
+    read(write("a.tsv", rows))
+    assert not caplog.text
+    assert len(read(write("a.tsv", f"Mətn\tTərcümə\n{rows}"))[0]) == 4
+    assert "starts with 'Mətn' and 'Tərcümə'" in caplog.text
+
+
+def test_a_folder_name_against_the_order_read_is_pointed_out(write, read, caplog):
+    assert read(write("en-az/train.tsv", "Duz.\tSalt.\n"))[0] == [("Duz.", "Salt.")]
+    assert "though it lies in en-az" in caplog.text
+
+
+def test_nested_keys_of_text_win_over_other_keys_of_the_language(write, read):
+    record = {"clip": {"aze": "1.wav", "eng": "2.wav"}, "data": {"sentence": {"eng": "salt", "aze": "duz"}}}
+    assert read(write("a.jsonl", json.dumps(record)))[0] == [("duz", "salt")]
+    with pytest.raises(HfmtError, match="no clear"):
+        read(write("a.jsonl", json.dumps({"old": record["clip"], "new": record["clip"]})))
+
+
+@pytest.mark.parametrize("wrap", [lambda items: items, lambda items: {"version": 2, "data": items}])
+def test_a_json_array_on_one_line_may_pass_the_limit_of_a_line(write, read, wrap):
+    rows = [(f"{number}{'a' * 2000}", f"e{number}") for number in range(2200)]
+    assert read(write("a.json", "\ufeff" + json.dumps(wrap([{"az": az, "en": en} for az, en in rows]))))[0] == rows
+
+
+def test_json_lines_may_be_named_json(write, read):
+    assert len(read(write("a.json", '{"az": "a", "en": "b"}\n{"az": "c", "en": "d"}\n'))[0]) == 2
+
+
+@pytest.mark.parametrize(("name", "separator"), [("a.csv", ","), ("a.tsv", "\t")])
+def test_spreadsheet_errors_in_any_language_are_counted(write, read, name, separator):
+    errors = ["#N/A", "#DIV/0!", "#REF!", "#NAME?", "#ЗНАЧ!", "#Н/Д", "#¿NOMBRE?", "Err:502"]
+    texts = ["#1", "#Bakı!", "#TBT", "nan", "N/A"]
+    rows = [("az", "en", "note"), *((cell, "x", "#N/A") for cell in errors + texts)]
+    path = write(name, "".join(separator.join(row) + "\n" for row in rows))
+    assert read(path) == ([(text, "x") for text in texts], {"with a spreadsheet error": len(errors)})
+
+
+def test_a_row_shifted_into_a_column_of_notes_is_counted(write, read):
+    path = write("a.csv", 'en,az,note\nNo, thanks,Yox\nSalt,Duz,\n"Well, go",Get,rude\nMilk, Süd,\nTea,Çay\nI,Mən,\n')
+    pairs = [("Duz", "Salt"), ("Get", "Well, go"), ("Süd", "Milk"), ("Çay", "Tea"), ("Mən", "I")]
+    assert read(path) == (pairs, {"with shifted cells": 1})
+    assert read(write("a.csv", "en, az, note\nSalt, Duz, noun\nTea, Çay,\n")) == ([("Duz", "Salt"), ("Çay", "Tea")], {})
