@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hfmt.data.readers.request import Request
+from hfmt.data.readers.splitting import split_at
 
 MAX_CELL_LINES = 100
 
@@ -80,7 +81,7 @@ def split_at_tabs(chunks: Iterator[pa.Array], request: Request) -> Iterator[pa.L
     lines = next(chunks, None)
     while lines is not None:
         following = next(chunks, None)
-        rows = pc.split_pattern(lines, "\t")
+        rows = split_at(lines, "\t")
         if request.quoted is False or (request.quoted is None and evidence.is_plain):
             yield rows
         elif len(openers := _rows_with_opening_quote(rows)):
@@ -178,4 +179,4 @@ def _rewrite(lines: pa.Array, records: dict[int, list[_Cell]], unwrap_all: bool)
         changed[first] = True
         kept[first + 1 : first + _line_count(cells)] = False
     texts = ["\t".join(cell.text(always_unwrap=unwrap_all) for cell in cells) for cells in records.values()]
-    return pc.split_pattern(pc.replace_with_mask(lines, changed, pa.array(texts, pa.string())).filter(kept), "\t")
+    return split_at(pc.replace_with_mask(lines, changed, pa.array(texts, pa.string())).filter(kept), "\t")
