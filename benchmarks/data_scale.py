@@ -12,11 +12,11 @@ from pathlib import Path
 
 import numpy as np
 
+from hfmt.api import learn_vocabulary
 from hfmt.data.cleaning import HeldOut, clean
 from hfmt.data.loading import load_parallel
 from hfmt.data.mixing import mix
 from hfmt.data.schema import fingerprint, select
-from hfmt.pipeline.api import learn_vocabulary
 from hfmt.settings import Settings
 from hfmt.training.encoding import CorpusEncoder
 from hfmt.training.examples import Pairs

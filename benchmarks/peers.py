@@ -19,9 +19,9 @@ from transformers import (
     TrainerCallback,
 )
 
+from hfmt.data.direction import Direction
 from hfmt.decoding.ctranslate import export
 from hfmt.model.folder import LENGTH_SLACK, ModelInfo
-from hfmt.pipeline.study import Direction
 
 ON_GPU = torch.cuda.is_available()
 Translate = Callable[[Sequence[str]], list[str]]

@@ -25,7 +25,8 @@ from transformers import AutoTokenizer
 
 import hfmt
 from hfmt.data.arrays import spread_rows
-from hfmt.data.datafile import Data, load_data
+from hfmt.data.data import Data
+from hfmt.data.datafile import load_data
 from hfmt.data.schema import column, select
 from hfmt.files import write_text
 from hfmt.model import hardware

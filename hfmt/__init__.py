@@ -40,13 +40,13 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from hfmt.api import back_translate, build_model, learn_vocabulary, publish, self_train, tokenize, train
     from hfmt.data.loading import load_monolingual, load_parallel
     from hfmt.data.mixing import mix
     from hfmt.decoding.beam import beam_search
     from hfmt.decoding.translator import Translator
     from hfmt.errors import HfmtError
     from hfmt.evaluation.scoring import score
-    from hfmt.api import back_translate, build_model, learn_vocabulary, publish, self_train, tokenize, train
     from hfmt.pipeline.run import run
 
 

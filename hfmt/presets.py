@@ -41,7 +41,7 @@ _EPOCHS_TO_OVERFIT, _MOST_ROWS_FOR_RDROP = 12, 4_000_000
 _RDROP_WEIGHT = 2.5
 # A model twice as wide as the usual one, or wider, learns by heart this many times as fast.
 _MOST_CAPACITY = 4
-# As the GPU kernels take them, the fastest first.
+# Those that the GPU kernels take, the most usual first.
 _HEAD_WIDTHS = (64, 128, 32, 16)
 _FEWEST_EVALUATIONS, _MOST_EVALUATIONS = 2, 10
 # The most dev tokens to measure for each token trained on, so that a short training spends its time training.

@@ -1,4 +1,5 @@
 import os
+import random
 import socket
 import subprocess
 import sys
@@ -17,6 +18,7 @@ os.environ["TRITON_INTERPRET"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
+WORDS = "the a cat dog sat ran on under mat door, red blue. it's 3.5 Salam dünya yaxşı gün".split(" ")  # noqa: SIM905
 TINY = {"vocab_size": 120, "width": 16, "layers": 1, "heads": 2, "ffn": 32, "max_length": 64, "batch_tokens": 256}
 
 
@@ -90,6 +92,18 @@ def half_trained(request, demo, tmp_path_factory):
     shape = TINY | {"architecture": request.param, "width": 32, "layers": 2, "batch_tokens": 512}
     schedule = {"steps": 100, "rdrop": 0, "dropout": 0, "evaluations": 1}
     return hfmt.train(demo.train, demo.dev, settings=shape | schedule, out=tmp_path_factory.mktemp("half"), quiet=True)
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """Make the same sentences each time, with a share of their words replaced."""
+
+    def make(lines, noise=0.0, seed=0):
+        clean, noisy = random.Random(0), random.Random(seed + 1)
+        sentences = [clean.choices(WORDS, k=clean.randint(3, 12)) for _ in range(lines)]
+        return [" ".join(noisy.choice(WORDS) if noisy.random() < noise else w for w in words) for words in sentences]
+
+    return make
 
 
 @pytest.fixture

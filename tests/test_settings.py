@@ -3,7 +3,8 @@ import itertools
 import pytest
 
 from hfmt.errors import HfmtError
-from hfmt.settings import CAPS, Settings, resolve, size_for, validate
+from hfmt.presets import CAPS, resolve, size_for
+from hfmt.settings import Settings, validate
 
 
 def tuned(pairs, overrides=None, **options):

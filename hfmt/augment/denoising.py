@@ -54,7 +54,13 @@ class Denoising:
 
     def describe(self) -> dict[str, Any]:
         rows = {"rows": len(self._offsets) - 1, "too_long": self._too_long, "repeat": self.repeat}
-        return {"origin": self.origin, "kind": Kind.MONOLINGUAL, "source_lang": self.lang, "target_lang": self.lang, **rows}
+        return {
+            "origin": self.origin,
+            "kind": Kind.MONOLINGUAL,
+            "source_lang": self.lang,
+            "target_lang": self.lang,
+            **rows,
+        }
 
 
 @numba.njit(cache=True, nogil=True)

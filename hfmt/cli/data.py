@@ -76,6 +76,6 @@ def fetch(
     mono_size: MonoSize = None,
 ) -> None:
     """Save built-in data as plain files with their data file, for machines with no network."""
-    from hfmt.data import fetch as fetching
+    from hfmt.data.builtin import fetch as fetching
 
     print(fetching.fetch(data, folder, mono_size))

@@ -11,7 +11,6 @@ from hfmt.model import hub as local_hub
 from hfmt.model.folder import INFO, ModelInfo
 from hfmt.terminal import console, table
 
-
 _UNKNOWN, _DOUBTED = "unknown", "?"
 
 

@@ -49,17 +49,20 @@ def evaluate(
     """Score a model on a file of pairs, in each of the two directions that it knows."""
     from hfmt.data.loading import load_parallel
     from hfmt.decoding.translator import Translator
-    from hfmt.evaluation.models import score_model
+    from hfmt.evaluation.models import doubts, score_model
+    from hfmt.model import hardware
 
-    translator = Translator(model, hub, engine=engine)
-    _show(
-        score_model(translator, load_parallel(path, *pair, columns=columns), bertscore=bertscore), "direction", as_json
-    )
+    translator, pairs = Translator(model, hub, engine=engine), load_parallel(path, *pair, columns=columns)
+    warnings = doubts(translator, pairs, path)
+    for warning in (*hardware.notices(), *warnings):
+        console(stderr=True).print(f"Warning: {warning}", style="yellow", soft_wrap=True)
+    rows = score_model(translator, pairs, bertscore=bertscore)
+    _show([row | {"warnings": warnings} for row in rows], "direction", as_json)
 
 
 def report(out: Out = Path("runs")) -> None:
     """Write the HTML and Markdown report on a run's folder."""
-    from hfmt.evaluation.report import write_report
+    from hfmt.report import write_report
 
     print(write_report(out))
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from datasets import Dataset
 
+from hfmt.data.builtin.ted import is_ted, ted_data
 from hfmt.data.cleaning import Report, drop_blank
 from hfmt.data.data import Data
 from hfmt.data.diagnosis import diagnose, take_sample
@@ -14,7 +15,6 @@ from hfmt.data.history import History
 from hfmt.data.loading import make_request, read_corpus
 from hfmt.data.manifest import Entry, Manifest, read_manifest
 from hfmt.data.preparation import HELD_ROLES, Part, prepare, title
-from hfmt.data.ted import is_ted, ted_corpora
 from hfmt.data.text import without_compression
 from hfmt.errors import HfmtError
 
@@ -69,10 +69,10 @@ def _name_of(path: Path) -> str:
 
 def _builtin(spec: str, mono_size: int | None, with_mono: bool) -> Data:
     if spec == "demo":
-        from hfmt.data.demo import demo_corpora
+        from hfmt.data.builtin.demo import demo_data
 
-        return demo_corpora()
-    return ted_corpora(spec, mono_size, with_mono)
+        return demo_data()
+    return ted_data(spec, mono_size, with_mono)
 
 
 def _builtin_parts(built: Data, with_mono: bool) -> list[Part]:

@@ -109,7 +109,7 @@ def _add(key: np.uint64, letter: int) -> np.uint64:
 
 
 @numba.njit(inline="always")
-def _character_at(text: np.ndarray, at: int, end: int) -> tuple[int, int]:
+def _character_at(text: np.ndarray, at: int, end: int) -> tuple[np.int64, int]:
     """A UTF-8 character and its bytes. One of Moses's escapes, such as `&apos;`, counts as one mark."""
     first = np.int64(text[at])
     if first == _AMPERSAND:

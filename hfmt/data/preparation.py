@@ -120,7 +120,7 @@ def _caveats(dev: Dataset, test: Dataset, history: History) -> list[str]:
     shared = int(LineSet.union([LineSet([dev]), history.dev]).matches(test).sum())
     if shared > _NOTABLE_OVERLAP * len(test):
         caveats.append(
-            f"Test also chose the model: {shared:,} of its {len(test):,} rows are in dev too, so its scores are too high."
+            f"Test also chose the model: {shared:,} of its {len(test):,} rows are in dev, so its scores are too high."
         )
     return caveats
 

@@ -3,8 +3,6 @@
 import re
 import uuid
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -28,19 +26,6 @@ MONO_FEATURES = Features(
 KIND = "kind"
 
 _OTHER_SIDE = {"source": "target", "target": "source", "source_lang": "target_lang", "target_lang": "source_lang"}
-
-
-@dataclass(frozen=True)
-class Corpora:
-    """All the text of a study, before cleaning. Pairs have `pair[1]` as their target."""
-
-    pair: tuple[str, str]
-    train: Dataset
-    dev: Dataset
-    test: Dataset
-    related: dict[str, Dataset] = field(default_factory=dict)
-    mono: dict[str, Dataset] = field(default_factory=dict)
-    settings: dict[str, Any] = field(default_factory=dict)
 
 
 def check_language(label: str) -> str:

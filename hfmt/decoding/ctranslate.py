@@ -38,8 +38,8 @@ def export(model_folder: Path, folder: Path, *, int8: bool = False) -> None:
         _convert_and_check(model, vocabulary, temporary)
         if int8:
             _convert(model, vocabulary, temporary, "int8")
-        for source, target in info.directions:
-            vocabulary.save_tokenizer(temporary / f"{source}-{target}", source, target)
+        for direction in info.directions:
+            vocabulary.save_tokenizer(temporary / direction.label, *direction)
 
 
 class CTranslate2Engine(TorchEngine):

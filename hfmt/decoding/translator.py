@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
 
+from hfmt.data.direction import Direction
 from hfmt.data.languages import parse
 from hfmt.data.text import normalize
 from hfmt.decoding import segments
@@ -69,10 +70,10 @@ class Translator:
 
         return CTranslate2Engine(self.folder, self.info, self.precision, int8=self.engine_name.endswith("int8"))
 
-    def direction(self, source: str | None = None, target: str | None = None) -> tuple[str, str]:
+    def direction(self, source: str | None = None, target: str | None = None) -> Direction:
         """The first of the model's directions that fits what is given."""
         if self.info is None:
-            return self.engine.direction(source, target)  # type: ignore[attr-defined]
+            return Direction(*self.engine.direction(source, target))  # type: ignore[attr-defined]
         for is_same in (operator.eq, _is_same_language):
             for known in self.info.directions:
                 if all(
@@ -120,10 +121,10 @@ class Translator:
 
     def candidates_by_part(
         self, lines: Iterable[str], search: "Search", seed: int = 0
-    ) -> tuple[list[int], list[list[Candidate]]]:
-        """How many parts each line has, and the candidates of every part."""
+    ) -> tuple[list[list[Part]], list[list[Candidate]]]:
+        """Each line's parts, and the candidates of every part."""
         parts = self._split(lines, search)
-        return [len(line) for line in parts], self._search_parts(parts, search, seed)
+        return parts, self._search_parts(parts, search, seed)
 
     def _search_parts(self, parts: list[list[Part]], search: "Search", seed: int) -> list[list[Candidate]]:
         import torch

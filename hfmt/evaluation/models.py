@@ -4,10 +4,24 @@ from typing import Any
 
 from datasets import Dataset
 
+from hfmt.data.diagnosis import diagnose, take_sample
+from hfmt.data.direction import Direction
+from hfmt.data.history import History
 from hfmt.data.schema import column, reverse
 from hfmt.decoding.translator import Translator
 from hfmt.errors import HfmtError
 from hfmt.evaluation.scoring import score
+
+
+def doubts(translator: Translator, pairs: Dataset, name: str) -> list[str]:
+    """What `hfmt check` would say of these pairs, and what else would make a score of them mislead."""
+    found = diagnose([take_sample(name, pairs, (pairs[0]["source_lang"], pairs[0]["target_lang"]))])
+    history = History.of_model(translator.folder)
+    if trained := int(history.trained.matches(pairs).sum()):
+        found.append(f"The model trained on {trained:,} of these {len(pairs):,} pairs, so its scores are too high.")
+    if translator.info and not history.is_complete:
+        found.append("These scores cannot be vouched for: there is no full record of what the model trained on.")
+    return found
 
 
 def score_model(translator: Translator, pairs: Dataset, *, bertscore: bool = False) -> list[dict[str, Any]]:
@@ -22,7 +36,7 @@ def score_model(translator: Translator, pairs: Dataset, *, bertscore: bool = Fal
             continue
         hypotheses = translator.translate(column(directed, "source").to_pylist(), source, target)
         scores = score(hypotheses, column(directed, "target").to_pylist(), lang=target, bertscore=bertscore)
-        rows.append({"direction": f"{source}-{target}", "lines": len(pairs), **scores})
+        rows.append({"direction": Direction(source, target).label, "lines": len(pairs), **scores})
     if not rows:
         raise refusals[0]
     return rows

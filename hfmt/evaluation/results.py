@@ -116,10 +116,16 @@ class Result(BaseModel):
     @model_validator(mode="after")
     def _give_kinds_to_rows_without(self) -> Self:
         for entry in (entry for entry in self.mix if "kind" not in entry.model_fields_set):
-            is_own = {entry.source_lang, entry.target_lang} == {self.source_lang, self.target_lang}
-            usual = Kind.BACK_TRANSLATED if entry.made_by else Kind.REAL if is_own else Kind.RELATED
-            entry.kind = next((kind for start, kind in _KIND_BY_ORIGIN.items() if entry.origin.startswith(start)), usual)
+            entry.kind = self._kind_of(entry)
         return self
+
+    def _kind_of(self, entry: MixEntry) -> Kind:
+        for start, kind in _KIND_BY_ORIGIN.items():
+            if entry.origin.startswith(start):
+                return kind
+        if entry.made_by:
+            return Kind.BACK_TRANSLATED
+        return Kind.REAL if {entry.source_lang, entry.target_lang} == set(self.languages) else Kind.RELATED
 
 
 def read_results(out: Path) -> list[dict[str, Any]]:

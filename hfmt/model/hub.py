@@ -1,4 +1,4 @@
-"""The local hub: HUB/NAME/REVISION/ holds a model's files, and HUB/NAME/revisions.json lists them. NAME means the last."""
+"""The local hub: HUB/NAME/REVISION/ holds a model, and NAME means the last that HUB/NAME/revisions.json lists."""
 
 import os
 import re
@@ -43,7 +43,7 @@ def publish(
         entries = revisions(home)
         _copy(model, home / revision)
         new = {"revision": revision, "published": datetime.now(UTC).isoformat(timespec="seconds"), "scores": []}
-        entry = next((entry for entry in entries if entry["revision"] == revision), new)
+        entry: dict[str, Any] = next((entry for entry in entries if entry["revision"] == revision), new)
         by_cell = {(row["direction"], row["split"], row.get("set")): row for row in entry["scores"] + scores}
         entry["scores"] = list(by_cell.values())
         others = [other for other in entries if other is not entry]

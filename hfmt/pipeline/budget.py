@@ -51,7 +51,14 @@ class Budget:
         self._models = sum(training.is_first_round for training in usual.trainings)
         self.path = usual.study.out / "minutes" / f"{digest([minutes, [stage.key for stage in usual.stages]])}.json"
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        self._new = {"format": FORMAT, "minutes": minutes, "cap": 0, "pace": None, "shares": {}, "sizes": {}}
+        self._new: dict[str, Any] = {
+            "format": FORMAT,
+            "minutes": minutes,
+            "cap": 0,
+            "pace": None,
+            "shares": {},
+            "sizes": {},
+        }
         self.record: dict[str, Any] = self._stored()
         # What an interrupted run has finished counts against the time.
         decided = (stage for stage in self.plan().stages if stage.identifier in self.record["shares"])

@@ -167,7 +167,9 @@ class Study:
             return corpus if direction.source == self.low_resource else corpus.reversed()
 
         held = {"dev": self.data.dev, "test": self.data.test}
-        return {name: Split(directed(rows), directed(self.data.as_given.get(name, rows))) for name, rows in held.items()}
+        return {
+            name: Split(directed(rows), directed(self.data.as_given.get(name, rows))) for name, rows in held.items()
+        }
 
     def train(
         self,

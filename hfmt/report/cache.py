@@ -23,7 +23,9 @@ def cache_key(*values: Any) -> str:
 @cache
 def _code_digest() -> str:
     package = Path(__file__).parent.parent
-    files = sorted([*package.glob("evaluation/*.py"), *package.glob("report/*.py"), *package.glob("report/templates/*")])
+    files = sorted(
+        [*package.glob("evaluation/*.py"), *package.glob("report/*.py"), *package.glob("report/templates/*")]
+    )
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 

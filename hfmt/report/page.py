@@ -4,16 +4,22 @@ import json
 from pathlib import Path
 from typing import Any
 
-from hfmt.report import paper, run_blocks, score_blocks
-from hfmt.report.cache import ReportCache
-from hfmt.report.ownership import LAST_HEADING
-from hfmt.report.document import Block, Group, Page, Paragraph, Section, Table, Text
-from hfmt.report.studies import StudyResults, group_studies
-from hfmt.report.translations import Translations, add_uncertainty
 from hfmt.evaluation.results import RESULTS
 from hfmt.evaluation.significance import RESAMPLES
+from hfmt.report import paper, run_blocks, score_blocks
+from hfmt.report.cache import ReportCache
+from hfmt.report.document import Block, Group, Page, Paragraph, Section, Table, Text
+from hfmt.report.ownership import LAST_HEADING
+from hfmt.report.studies import StudyResults, group_studies
+from hfmt.report.translations import Translations, add_uncertainty
 
 DEMO_NOTE = "The demo corpus is generated. Its scores show that the pipeline works, not which method suits real text."
+SIGNATURES = {
+    "BLEU": "signature",
+    "chrF": "chrf_signature",
+    "chrF++": "chrfpp_signature",
+    "BERTScore": "bertscore_signature",
+}
 GLOSSARY = {
     "Scores": "Means over seeds, with their sample standard deviation (sd). BLEU and chrF are sacreBLEU's, on cased, "
     "detokenised text. BERTScore is F1 with idf weights.",
@@ -100,7 +106,9 @@ def _index(studies: list[StudyResults], sections: list[Section]) -> Section:
             best = study.ranked(direction)[0]
             recipe = Text(best.recipe, best.first.method_key[:8], "name")
             scored_on = f"{study.splits[0]} {best.first.set or 'unknown'}"
-            rows.append([name if place == 0 else "", str(direction), recipe, scored_on, f"{best.bleu:.2f}", str(len(cells))])
+            rows.append(
+                [name if place == 0 else "", str(direction), recipe, scored_on, f"{best.bleu:.2f}", str(len(cells))]
+            )
     note = (
         "Runs that differ in their text, preset, settings or recipe's code are separate studies. "
         "Two scores compare only if they are on the same set."
@@ -110,10 +118,15 @@ def _index(studies: list[StudyResults], sections: list[Section]) -> Section:
 
 
 def _provenance(study: StudyResults) -> Group:
-    metrics = {"BLEU": "signature", "chrF": "chrf_signature", "chrF++": "chrfpp_signature", "BERTScore": "bertscore_signature"}
+    metrics = {
+        "BLEU": "signature",
+        "chrF": "chrf_signature",
+        "chrF++": "chrfpp_signature",
+        "BERTScore": "bertscore_signature",
+    }
     signatures = {
         (metric, result.target_lang, signature): None
-        for metric, field in metrics.items()
+        for metric, field in SIGNATURES.items()
         for result in study.results
         if (signature := getattr(result, field))
     }

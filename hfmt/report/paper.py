@@ -1,12 +1,13 @@
 """What the paper reports, and when one of our scores may stand beside it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from hfmt.data.direction import Direction
 from hfmt.data.kinds import Kind
 from hfmt.evaluation.results import Result
-from hfmt.report.translations import Translations
 from hfmt.evaluation.scoring import REFERENCE_LENGTH, corpus_scorer
+from hfmt.report.translations import Translations
 
 PAIR, RELATED = ["az", "en"], ["tr"]
 DIRECTIONS = (Direction("az", "en"), Direction("en", "az"))
@@ -63,7 +64,7 @@ def has_paper_training_data(result: Result) -> bool:
     return result.recipe == "bilingual" and abs(pairs - TRAINING_PAIRS) <= 0.03 * TRAINING_PAIRS
 
 
-def comparability(results: list[Result]) -> str:
+def comparability(results: Sequence[Result]) -> str:
     """What these rows of one study share with the paper besides its test set."""
     setup = results[0]
     sentences = ["The test set is the paper's, so its BLEU stands beside ours."]

@@ -84,7 +84,9 @@ def data_mix(trained: list[Trained]) -> list[Block]:
     details = []
     for model in trained:
         result, total = model.result, _examples(model.result.mix)
-        amounts = {share: _examples([one for one in result.mix if SHARE_OF_KIND[one.kind] == share]) for share in SHARES}
+        amounts = {
+            share: _examples([one for one in result.mix if SHARE_OF_KIND[one.kind] == share]) for share in SHARES
+        }
         bar = Text("", bar={kind: amount / largest for kind, amount in amounts.items()})
         counts = [f"{amount:,.0f}" for amount in (*amounts.values(), total)]
         rows.append([Text(result.recipe, style="name"), model.served, bar, *counts])

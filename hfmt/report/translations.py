@@ -5,11 +5,11 @@ from pathlib import Path
 
 from hfmt.data.text import read_lines
 from hfmt.errors import HfmtError
-from hfmt.report.cache import ReportCache, cache_key
 from hfmt.evaluation.results import Result
-from hfmt.evaluation.texts import scored_lines
-from hfmt.report.studies import Cell, StudyResults, TestedResult
 from hfmt.evaluation.significance import compare
+from hfmt.evaluation.texts import scored_lines
+from hfmt.report.cache import ReportCache, cache_key
+from hfmt.report.studies import Cell, StudyResults, TestedResult
 
 UNCERTAINTY = ("bleu_ci", "bleu_p", "chrf_ci", "chrf_p")
 
@@ -67,7 +67,9 @@ def add_uncertainty(study: StudyResults, translations: Translations, cache: Repo
         new = {key: lines for key, lines in systems.items() if not cache.recall_comparison(key)}
         if new:
             try:
-                compared = compare(([list(baseline)] if baseline else []) + list(new.values()), list(references), lang=lang)
+                compared = compare(
+                    ([list(baseline)] if baseline else []) + list(new.values()), list(references), lang=lang
+                )
             except HfmtError as error:  # this machine lacks the language's tokenizer
                 translations.problems[str(results[0].references)] = str(error)
                 continue

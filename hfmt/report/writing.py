@@ -5,10 +5,10 @@ from pathlib import Path
 from filelock import FileLock
 
 from hfmt.errors import HfmtError
-from hfmt.report.cache import FIGURES, ReportCache, cache_key
 from hfmt.evaluation.results import RESULTS, read_results
-from hfmt.report.ownership import place_for
 from hfmt.files import write_text
+from hfmt.report.cache import FIGURES, ReportCache, cache_key
+from hfmt.report.ownership import place_for
 
 HTML, MARKDOWN = "report.html", "report.md"
 

@@ -8,7 +8,7 @@ import hfmt
 from hfmt import HfmtError
 from hfmt.cli.main import main
 from hfmt.model import hub as local_hub
-from hfmt.pipeline import card
+from hfmt.pipeline.publishing import card
 
 
 @pytest.fixture(autouse=True)

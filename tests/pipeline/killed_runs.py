@@ -12,7 +12,7 @@ from pathlib import Path
 
 import hfmt.decoding.cpu_attention
 import hfmt.decoding.own_model
-import hfmt.evaluation.report.page
+import hfmt.report.page
 import hfmt.training.fit
 from hfmt.augment import shards
 from hfmt.model import stock

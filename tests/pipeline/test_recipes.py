@@ -5,13 +5,16 @@ from pathlib import Path
 
 import pytest
 
+from hfmt.data.direction import Direction
 from hfmt.errors import HfmtError
 from hfmt.pipeline import catalogue
 from hfmt.pipeline.plan import Plan, what_is_missing
-from hfmt.pipeline.study import Effort, Material, Study
-from hfmt.pipeline.training_stages import LearnVocabulary, Train, epoch_tokens, training_work
+from hfmt.pipeline.stages.costs import epoch_tokens, training_work
+from hfmt.pipeline.stages.training import Train
+from hfmt.pipeline.stages.vocabulary import LearnVocabulary
+from hfmt.pipeline.study import Effort, Study
 
-INTO, OUT_OF = ("az", "en"), ("en", "az")
+INTO, OUT_OF = Direction("az", "en"), Direction("en", "az")
 
 
 def back(text, source, target, maker):
@@ -67,7 +70,7 @@ EXPECTED = {
 
 
 def study(data, preset="paper", directions=(INTO, OUT_OF)):
-    return Study(Material(data), Path("unused"), preset, {}, 1, directions)
+    return Study(data, Path("unused"), preset, {}, 1, directions)
 
 
 def described(model):

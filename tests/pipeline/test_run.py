@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 import hfmt
 from hfmt.evaluation.results import read_results
 from hfmt.files import read_json
-from hfmt.pipeline import disk
+from hfmt.pipeline.graph import disk
 
 
 @pytest.fixture
@@ -160,7 +160,7 @@ def test_a_generous_limit_keeps_the_rounds_of_best_and_repeats_them(run, data_fi
 
 
 def test_clean_frees_the_cache_and_keeps_models_and_report(run, data_file, tmp_path):
-    from hfmt.evaluation.report import write_report
+    from hfmt.report import write_report
 
     out, data = tmp_path / "runs", data_file()
     rows, built = run("bilingual", data)

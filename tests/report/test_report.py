@@ -8,11 +8,11 @@ from lxml import etree, html
 from markdown_it import MarkdownIt
 
 from hfmt.errors import HfmtError
-from hfmt.evaluation.report import paper, write_report
-from hfmt.evaluation.report.run_blocks import duration
 from hfmt.evaluation.results import add_results
 from hfmt.evaluation.scoring import score
 from hfmt.evaluation.significance import compare
+from hfmt.report import paper, write_report
+from hfmt.report.run_blocks import duration
 
 TED = {"builtin": "ted", "pair": ["az", "en"], "related": ["tr"], "source": "az", "target": "en"}
 
@@ -215,7 +215,7 @@ def test_only_what_changed_is_computed_again(report, row, tmp_path, monkeypatch)
         return compare(systems, references, lang=lang)
 
     report(row("multilingual"), row("bt_train", 0.3))
-    monkeypatch.setattr("hfmt.evaluation.report.translations.compare", recording)
+    monkeypatch.setattr("hfmt.report.translations.compare", recording)
     written = (tmp_path / "report.html").stat().st_ino
     report()
     assert (tmp_path / "report.html").stat().st_ino == written
@@ -231,7 +231,7 @@ def test_only_what_changed_is_computed_again(report, row, tmp_path, monkeypatch)
 def test_runs_that_report_at_once_end_with_every_row(row, tmp_path):
     program = f"""
 import pathlib, sys
-from hfmt.evaluation.report import write_report
+from hfmt.report import write_report
 from hfmt.evaluation.results import add_results
 out = pathlib.Path(sys.argv[1])
 add_results(out, [{row("")!r} | {{"recipe": sys.argv[2]}}])

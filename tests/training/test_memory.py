@@ -10,7 +10,7 @@ from torch.utils._pytree import tree_leaves
 
 from hfmt.model import stock
 from hfmt.model.vocabulary import Vocabulary
-from hfmt.settings import resolve, size_for
+from hfmt.presets import resolve, size_for
 from hfmt.training import loss, packed_model, packing, trainer
 from hfmt.training.optimizer import FlatOptimizer
 

@@ -87,7 +87,7 @@ def test_the_stream_goes_on_from_any_position_and_changes_with_the_seed(corpora)
 
 
 def test_pairs_past_the_length_limit_are_counted_and_back_translations_tagged(demo, vocabulary, examples):
-    pairs = demo.train.select(range(50)).map(lambda row: {"origin": "back-translated mono.en"})
+    pairs = demo.train.select(range(50)).map(lambda row: {"kind": "back-translated"})
     (encoded,) = examples(pairs, Settings(max_length=18, tag_synthetic=True))
     assert 0 < encoded.describe()["too_long"] == 50 - len(encoded.sizes) < 50
     source, target = encoded.draw(np.arange(1), 18, np.random.default_rng(0))

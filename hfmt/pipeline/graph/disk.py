@@ -51,7 +51,9 @@ def naming_exhaustion(out: Path) -> Iterator[None]:
     except Exception as error:
         for folder in (out, out / STAGES):
             if folder.is_dir() and shutil.disk_usage(folder).free < _FULL_BYTES:
-                raise HfmtError(f"The disk is full at {folder}. Free some space, and the same command will go on.") from error
+                raise HfmtError(
+                    f"The disk is full at {folder}. Free some space, and the same command will go on."
+                ) from error
         if isinstance(error, MemoryError) or re.search("out of memory|can't allocate memory", str(error)):
             raise HfmtError("The memory ran out. Free some, or set a smaller width or batch_tokens.") from error
         raise

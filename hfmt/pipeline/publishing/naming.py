@@ -120,7 +120,10 @@ def _dev_scores(publication: Publication, holder: Translator) -> tuple[float, fl
     trained, new, old = History.of_model(holder.folder).trained, [], []
     for cell in publication.cells:
         if holder.info and cell.direction in holder.info.directions:
-            texts, is_fair = cell.scored.texts("dev").scored(), ~trained.matches(cell.scored.splits["dev"].scored.load())
+            texts, is_fair = (
+                cell.scored.texts("dev").scored(),
+                ~trained.matches(cell.scored.splits["dev"].scored.load()),
+            )
             # Too few unseen rows would decide by luck. All of them favour the holder, which is the safe side.
             if is_fair.mean() >= 1 / 2:
                 texts = Texts(*(list(compress(lines, is_fair)) for lines in texts))

@@ -101,7 +101,7 @@ def _results(plan: Plan, cell: Cell, about: Mapping[str, Any]) -> list[Result]:
     ]
 
 
-def _keep_texts(plan: Plan, cell: Cell, split: str) -> dict[str, str]:
+def _keep_texts(plan: Plan, cell: Cell, split: str) -> dict[str, Any]:
     """Outside the cache of stages, so that the report outlives `hfmt clean`. The hash keeps every run's apart."""
     recipe = re.sub(r"[^\w.+-]+", "-", cell.recipe)
     content = digest([cell.scored.texts(name) for name in cell.scored.splits])[:8]

@@ -8,6 +8,7 @@ from typing import Any, Self
 from datasets import Dataset
 
 from hfmt.data import schema
+from hfmt.data.direction import Direction
 from hfmt.data.kinds import Kind
 from hfmt.pipeline.graph.nodes import Node
 
@@ -43,6 +44,11 @@ class Corpus(Node):
         words = characters / _CHARACTERS_A_WORD / max(1, len(sample["origin"]))
         fingerprint = cache(lambda: schema.fingerprint(dataset))
         return cls(origin, kind, source_lang, target_lang, len(dataset), words, lambda: dataset, fingerprint)
+
+    @property
+    def direction(self) -> Direction:
+        """Of pairs. Monolingual text is denoised into its own language."""
+        return Direction(self.source_lang, self.target_lang or self.source_lang)
 
     def identity(self) -> Any:
         return self.describe()

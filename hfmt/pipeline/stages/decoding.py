@@ -8,6 +8,7 @@ from typing import Any
 
 from hfmt.data.direction import Direction
 from hfmt.data.schema import column
+from hfmt.decoding import segments
 from hfmt.decoding.translator import Translator
 from hfmt.evaluation.scoring import score
 from hfmt.model.folder import ModelInfo
@@ -64,7 +65,8 @@ class SetDecoding(Stage, ModelStage):
         info.save(copy)
         translator = Translator(copy, precision=self.settings.precision)
         chosen = {
-            Direction(dev.source_lang, str(dev.target_lang)).label: self._choose(translator, dev) for dev in self.tune_on
+            Direction(dev.source_lang, str(dev.target_lang)).label: self._choose(translator, dev)
+            for dev in self.tune_on
         }
         replace(info, length_penalties=chosen).save(copy)
         return ", ".join(f"{direction} {penalty}" for direction, penalty in chosen.items())
@@ -78,7 +80,7 @@ class SetDecoding(Stage, ModelStage):
         def bleu(penalty: float) -> float:
             power = search.length_penalty - penalty
             best = iter([max(part, key=lambda one: one.score * one.tokens**power).text for part in candidates])
-            lines = [" ".join(next(best) for _ in range(count)) for count in parts]
+            lines = [segments.join(line, [next(best) for _ in line]) for line in parts]
             return score(lines, references, lang=search.target)["bleu"]
 
         return max(_PENALTIES, key=bleu)

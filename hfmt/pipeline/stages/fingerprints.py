@@ -75,16 +75,16 @@ class Fingerprints:
         return [type(value), vars(value) if hasattr(value, "__dict__") else _pickled(value)]
 
     def _function_parts(self, function: FunctionType) -> list[Any]:
-        bound = [[cell.cell_contents for cell in function.__closure__ or ()], function.__defaults__]
+        closure = [cell.cell_contents for cell in function.__closure__ or ()]
         if self._is_library(_module_of(function)):
             # A library's decorator holds the user's function in its closure.
-            return [*_by_name(_module_of(function), function.__qualname__), bound[0]]
+            return [*_by_name(_module_of(function), function.__qualname__), closure]
         names = _names(function.__code__)
         reached = {name: function.__globals__[name] for name in names if name in function.__globals__}
-        for module in filter(inspect.ismodule, [*reached.values(), *bound[0]]):
-            if not self._is_library(module.__name__):
+        for module in [*reached.values(), *closure]:
+            if inspect.ismodule(module) and not self._is_library(module.__name__):
                 reached |= {f"{module.__name__}.{name}": vars(module)[name] for name in names if name in vars(module)}
-        return [function.__code__, bound, function.__kwdefaults__, reached]
+        return [function.__code__, closure, function.__defaults__, function.__kwdefaults__, reached]
 
     def _class_parts(self, kind: type) -> list[Any]:
         if self._is_library(kind.__module__):

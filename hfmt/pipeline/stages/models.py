@@ -12,7 +12,7 @@ from hfmt.evaluation.results import CurvePoint, MixEntry
 from hfmt.model.folder import model_digest
 from hfmt.pipeline.graph.nodes import Node
 from hfmt.pipeline.stages.corpus import Corpus
-from hfmt.settings import Settings, ShapeSettings
+from hfmt.settings import Settings, ShapeSettings, checked
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Existing(ModelStage):
 
     def __init__(self, translator: Translator) -> None:
         recorded = translator.info.settings if translator.info else {}
-        self.settings = Settings(**recorded | {"precision": translator.precision, "engine": translator.engine_name})
+        self.settings = checked(recorded | {"precision": translator.precision, "engine": translator.engine_name})
         self._folder, self.name = translator.folder, translator.folder.name
         self.inputs, self.dev, self.tokens_seen = (), (), 0.0
         self._history: History | None = None

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hfmt.data.direction import Direction
 from hfmt.data.schema import column
 from hfmt.data.text import read_lines
 from hfmt.evaluation.scoring import score
@@ -35,8 +34,7 @@ class Score(Stage):
 
     def __init__(self, out: Path, model: ModelStage, splits: Mapping[str, Split]) -> None:
         self.model, self.splits = model, splits
-        dev = splits["dev"].scored
-        self.direction = Direction(dev.source_lang, str(dev.target_lang))
+        self.direction = splits["dev"].scored.direction
         self.subject = f"{model.name}, {self.direction.source} to {self.direction.target}"
         corpora = [corpus for split in splits.values() for corpus in split]
         super().__init__(out, f"score {self.subject}", [model, *corpora])
@@ -74,6 +72,7 @@ class Score(Stage):
 
 class BertScore(Stage):
     kind = "score"
+    version = 2
 
     def __init__(self, scored: Score) -> None:
         super().__init__(scored.out, f"BERTScore {scored.subject}", [scored])

@@ -89,7 +89,9 @@ class Train(Stage, ModelStage):
             self.lookahead.start(self.vocabulary_folder, [*self.corpora, *self.dev])
 
     def reads(self) -> Any:
-        learning = {name: one for name, one in self.settings.changed(TrainingSettings).items() if name not in _NOT_KEYED}
+        learning = {
+            name: one for name, one in self.settings.changed(TrainingSettings).items() if name not in _NOT_KEYED
+        }
         learning["precision"] = hardware.precision(self.settings.precision)
         mix = [[corpus.origin, corpus.kind, corpus.repeat] for corpus in self.corpora]
         # A history from this run follows from the start's key. One from elsewhere is not part of that.

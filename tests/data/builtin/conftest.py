@@ -11,8 +11,8 @@ import pytest
 from datasets import Dataset, Features, TranslationVariableLanguages, Value
 from huggingface_hub.utils import _http, httpx
 
-from hfmt.data.ted import ARCHIVE, HUB_SPLITS, SPARE_TED, TED
-from hfmt.data.wikipedia import DUMP, WIKIPEDIA
+from hfmt.data.builtin.ted import ARCHIVE, HUB_SPLITS, SPARE_TED, TED
+from hfmt.data.builtin.wikipedia import DUMP, WIKIPEDIA
 
 TED_LANGUAGES = ["az", "en", "gl", "pt", "pt-br", "tr"]
 

@@ -3,10 +3,10 @@ from collections import Counter
 
 import pytest
 
-from hfmt.data.demo import demo_corpora
-from hfmt.data.demo.grammar import Grammar
-from hfmt.data.demo.inflection import noun_phrase, verb_phrase
-from hfmt.data.demo.lexicon import Phrase
+from hfmt.data.builtin.demo import demo_data
+from hfmt.data.builtin.demo.grammar import Grammar
+from hfmt.data.builtin.demo.inflection import noun_phrase, verb_phrase
+from hfmt.data.builtin.demo.lexicon import Phrase
 
 CHILD = Phrase("uşaq/uşağ", "çocuk/çocuğ", "child/children")
 BOOK = Phrase("kitab", "kitap/kitab", "book")
@@ -22,7 +22,7 @@ PLAY = Phrase("oyna", "oyna", "play/played/playing")
 
 @pytest.fixture(scope="module")
 def demo():
-    return demo_corpora()
+    return demo_data()
 
 
 def pairs(demo):

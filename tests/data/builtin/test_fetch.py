@@ -3,8 +3,8 @@ from itertools import groupby
 
 import pytest
 
+from hfmt.data.builtin.fetch import fetch
 from hfmt.data.datafile import load_data
-from hfmt.data.fetch import fetch
 from hfmt.errors import HfmtError
 
 

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from hfmt.data import ted
-from hfmt.data.ted import ted_corpora
+from hfmt.data.builtin import ted
+from hfmt.data.builtin.ted import ted_data
 from hfmt.errors import HfmtError
 
 AWKWARD_ROWS = [
@@ -40,7 +40,7 @@ def load(request, hub, talks, tmp_path):
     def load(spec, **splits):
         hub.add_talks(**splits)
         suffix = f"@{write_folder(tmp_path / 'talks', talks | splits)}" if request.param == "folder" else ""
-        return ted_corpora(spec + suffix, None, with_mono=False)
+        return ted_data(spec + suffix, None, with_mono=False)
 
     return load
 
@@ -94,34 +94,34 @@ def test_ted_alone_is_the_papers_languages(load, monkeypatch, caplog):
 
 def test_the_papers_counts_are_checked(folder, caplog):
     with pytest.raises(HfmtError, match=r"gives 8 / 2 / 4 az-en pairs .* 5,946 / 671 / 903"):
-        ted_corpora("ted", None, with_mono=False)
-    assert len(ted_corpora(f"ted@{folder}", None, with_mono=False).train) == 8
+        ted_data("ted", None, with_mono=False)
+    assert len(ted_data(f"ted@{folder}", None, with_mono=False).train) == 8
     assert "5,946 / 671 / 903. Scores will not compare" in caplog.text
 
 
 def test_each_language_that_has_a_wikipedia_gets_monolingual_text(talks):
-    mono = ted_corpora("ted:gl+pt-br+tr", 25, with_mono=True).mono
+    mono = ted_data("ted:gl+pt-br+tr", 25, with_mono=True).mono
     first_words = {lang: (len(text), text[0]["text"].split()[0]) for lang, text in mono.items()}
     assert first_words == {"gl": (25, "Textgl"), "pt-br": (25, "Textpt"), "en": (25, "Texten")}
 
 
 def test_a_second_load_needs_no_network(talks, unplug):
-    first = ted_corpora("ted:gl+tr", 25, with_mono=True)
+    first = ted_data("ted:gl+tr", 25, with_mono=True)
     unplug()
-    second = ted_corpora("ted:gl+tr", 25, with_mono=True)
+    second = ted_data("ted:gl+tr", 25, with_mono=True)
     assert (second.test[:], second.mono["en"][:]) == (first.test[:], first.mono["en"][:])
 
 
 def test_an_unreachable_hub_is_asked_once_and_the_error_names_local_copies(hub, unplug):
     unplug()
     with pytest.raises(HfmtError, match=r"(?s)neulab/ted_multi .*No route.*hfmt fetch ted DIR.*ted@FOLDER"):
-        ted_corpora("ted", None, with_mono=True)
+        ted_data("ted", None, with_mono=True)
     assert hub.requests == 1
 
 
 def test_a_hub_that_lacks_the_files_is_an_error(hub):
     with pytest.raises(HfmtError, match=r"(?s)Cannot read davidstap/ted_talks.*ted@FOLDER"):
-        ted_corpora("ted", None, with_mono=False)
+        ted_data("ted", None, with_mono=False)
 
 
 @pytest.fixture
@@ -138,7 +138,7 @@ def test_the_archive_gives_aligned_pairs(hub, archive, source, caplog):
     if source == "hub without the commit":
         del hub.files[ted.TED]
     place = {"file": f"@{archive}", "folder": f"@{archive.parent}"}.get(source, "")
-    corpora = ted_corpora(f"ted:gl{place}", None, with_mono=False)
+    corpora = ted_data(f"ted:gl{place}", None, with_mono=False)
     assert corpora.train["source"][:] == ["Di 'si'؟", "Último."]
     assert corpora.train["target"][:] == ["Say 'yes' now.", "Last."]
     assert (corpora.dev["target"][:], corpora.test["target"][:]) == (["Say 'yes' now."], ["Last."])
@@ -149,22 +149,22 @@ def test_the_archive_gives_aligned_pairs(hub, archive, source, caplog):
 def test_a_cut_archive_is_named(archive, size):
     archive.write_bytes(archive.read_bytes()[:size])
     with pytest.raises(HfmtError, match=r"TED\.tar (is cut short|has no file)"):
-        ted_corpora(f"ted:gl@{archive}", None, with_mono=False)
+        ted_data(f"ted:gl@{archive}", None, with_mono=False)
 
 
 def test_an_edit_that_keeps_size_and_date_is_seen(folder):
-    ted_corpora(f"ted:gl@{folder}", None, with_mono=False)
+    ted_data(f"ted:gl@{folder}", None, with_mono=False)
     path = folder / "all_talks_dev.tsv"
     before = path.stat()
     path.write_bytes(path.read_bytes().replace(b"Line", b"Page"))
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert ted_corpora(f"ted:gl@{folder}", None, with_mono=False).dev[0]["source"] == "Page 0 of dev, in gl."
+    assert ted_data(f"ted:gl@{folder}", None, with_mono=False).dev[0]["source"] == "Page 0 of dev, in gl."
 
 
 def test_a_byte_order_mark_and_crlf_change_nothing(folder):
     path = folder / "all_talks_dev.tsv"
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n") + b"\r\n")
-    dev = ted_corpora(f"ted:az@{folder}", None, with_mono=False).dev
+    dev = ted_data(f"ted:az@{folder}", None, with_mono=False).dev
     assert dev["source"][:] == ["Line 0 of dev, in az.", "Line 1 of dev, in az."]
 
 
@@ -182,7 +182,7 @@ def test_a_bad_local_file_is_named(folder, content, message):
     path = folder / "all_talks_test.tsv"
     path.unlink() if content is None else path.write_bytes(content)
     with pytest.raises(HfmtError, match=message):
-        ted_corpora(f"ted:gl@{folder}", None, with_mono=False)
+        ted_data(f"ted:gl@{folder}", None, with_mono=False)
 
 
 @pytest.mark.parametrize(
@@ -196,4 +196,4 @@ def test_a_bad_local_file_is_named(folder, content, message):
 )
 def test_a_malformed_name_is_an_error(spec, message):
     with pytest.raises(HfmtError, match=message):
-        ted_corpora(spec, None, with_mono=False)
+        ted_data(spec, None, with_mono=False)

@@ -4,8 +4,8 @@ from itertools import groupby
 
 import pytest
 
-from hfmt.data import downloads, wikipedia
-from hfmt.data.wikipedia import WIKIPEDIA, sample_wikipedia
+from hfmt.data.builtin import downloads, wikipedia
+from hfmt.data.builtin.wikipedia import WIKIPEDIA, sample_wikipedia
 from hfmt.errors import HfmtError
 
 

@@ -14,11 +14,12 @@ import pyarrow.compute as pc
 import xxhash
 from datasets import Dataset, IterableDataset
 
-from hfmt.data.downloads import GoneError, HubDataset, cache_folder, cached_table, with_progress
+from hfmt.data.builtin.downloads import GoneError, HubDataset, cache_folder, cached_table, with_progress
+from hfmt.data.builtin.wikipedia import sample_wikipedia
+from hfmt.data.data import Data
 from hfmt.data.moses import attach_marks, detokenize
-from hfmt.data.schema import Corpora, check_language, pair_dataset
+from hfmt.data.schema import check_language, pair_dataset
 from hfmt.data.text import iter_blocks, iter_lines, normalize, open_bytes
-from hfmt.data.wikipedia import sample_wikipedia
 from hfmt.errors import HfmtError
 
 # A commit of the branch refs/convert/parquet. The main branch holds only a script, which datasets refuses to run.
@@ -162,7 +163,7 @@ def is_ted(spec: str) -> bool:
     return spec == "ted" or spec.startswith(("ted:", "ted@"))
 
 
-def ted_corpora(spec: str, mono_size: int | None = None, with_mono: bool = True) -> Corpora:
+def ted_data(spec: str, mono_size: int | None = None, with_mono: bool = True) -> Data:
     """Load `ted[:LANG[+RELATED]...][@FOLDER]`, as in `ted`, `ted:gl+pt` or `ted:be+ru+uk@talks/`."""
     (lang, *related_langs), talks = _parse(spec)
     cache = cache_folder("ted", talks.version())
@@ -177,7 +178,7 @@ def ted_corpora(spec: str, mono_size: int | None = None, with_mono: bool = True)
         _check_counts({"train": train}, code, talks)
     mono = {code: sample_wikipedia(code, mono_size) for code in (lang, *related, "en") if with_mono}
     mono = {code: sample for code, sample in mono.items() if len(sample)}
-    return Corpora((lang, "en"), pairs["train"], pairs["dev"], pairs["test"], related, mono)
+    return Data((lang, "en"), pairs["train"], pairs["dev"], pairs["test"], related, mono)
 
 
 def _parse(spec: str) -> tuple[list[str], Talks]:

@@ -10,11 +10,12 @@ from typing import Any
 
 from datasets import Dataset
 
-from hfmt.data.demo import demo_corpora
+from hfmt.data.builtin.demo import demo_data
+from hfmt.data.builtin.ted import TED, is_ted, ted_data
+from hfmt.data.builtin.wikipedia import DUMP, WIKIPEDIA
+from hfmt.data.data import Data
 from hfmt.data.sampling import sample_documents
-from hfmt.data.schema import Corpora, column, iter_column, select
-from hfmt.data.ted import TED, is_ted, ted_corpora
-from hfmt.data.wikipedia import DUMP, WIKIPEDIA
+from hfmt.data.schema import column, iter_column, select
 from hfmt.errors import HfmtError
 from hfmt.files import UNFINISHED, commit
 
@@ -37,8 +38,8 @@ def fetch(spec: str, folder: Path, mono_size: int | None = None) -> Path:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(UNFINISHED, ".", folder) as staging:
-            corpora = demo_corpora() if spec == "demo" else ted_corpora(spec, mono_size)
-            contents = _contents(corpora, mono_size, DEMO_CREDIT if spec == "demo" else TED_CREDIT)
+            data = demo_data() if spec == "demo" else ted_data(spec, mono_size)
+            contents = _contents(data, mono_size, DEMO_CREDIT if spec == "demo" else TED_CREDIT)
             for name, lines in contents.items():
                 _write_lines(Path(staging, name), lines)
             _move_new_files(list(contents), Path(staging), folder)
@@ -47,24 +48,24 @@ def fetch(spec: str, folder: Path, mono_size: int | None = None) -> Path:
     return folder / DATA_FILE
 
 
-def _contents(corpora: Corpora, mono_size: int | None, credit: str) -> dict[str, Iterable[str]]:
+def _contents(data: Data, mono_size: int | None, credit: str) -> dict[str, Iterable[str]]:
     """The lines of each file. The data file is last, so that it never names a file that is missing."""
-    lang, other = corpora.pair
+    lang, other = data.pair
     splits = {split: f"{lang}-{other}/{split}" for split in ("train", "dev", "test")}
-    related = {code: f"{code}-{other}/train" for code in corpora.related}
-    mono = {code: f"mono/{code}.txt" for code in corpora.mono}
+    related = {code: f"{code}-{other}/train" for code in data.related}
+    mono = {code: f"mono/{code}.txt" for code in data.mono}
 
-    parallel = [(prefix, lang, getattr(corpora, split)) for split, prefix in splits.items()]
-    parallel += [(prefix, code, corpora.related[code]) for code, prefix in related.items()]
+    parallel = [(prefix, lang, getattr(data, split)) for split, prefix in splits.items()]
+    parallel += [(prefix, code, data.related[code]) for code, prefix in related.items()]
     contents: dict[str, Iterable[str]] = {}
     for prefix, code, pairs in parallel:
         contents[f"{prefix}.{code}"] = _texts(pairs, "source")
         contents[f"{prefix}.{other}"] = _texts(pairs, "target")
     for code, name in mono.items():
-        contents[name] = _documents(corpora.mono[code], mono_size)
+        contents[name] = _documents(data.mono[code], mono_size)
 
-    data_file = [credit, *_toml({"pair": corpora.pair, **splits})]
-    for title, table in {"related": related, "mono": mono, "settings": corpora.settings}.items():
+    data_file = [credit, *_toml({"pair": data.pair, **splits})]
+    for title, table in {"related": related, "mono": mono, "settings": data.settings}.items():
         data_file += [f"\n[{title}]", *_toml(table)] if table else []
     return contents | {DATA_FILE: data_file}
 

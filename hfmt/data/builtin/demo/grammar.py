@@ -4,9 +4,9 @@ import random
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
-from hfmt.data.demo import lexicon
-from hfmt.data.demo.inflection import join, noun_phrase, verb_phrase
-from hfmt.data.demo.lexicon import Phrase, Words
+from hfmt.data.builtin.demo import lexicon
+from hfmt.data.builtin.demo.inflection import join, noun_phrase, verb_phrase
+from hfmt.data.builtin.demo.lexicon import Phrase, Words
 
 MIN_WORDS, MAX_WORDS = 4, 10
 NOTHING = Phrase("", "", "")

@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 from datasets import Dataset
 from xxhash import xxh3_64_intdigest
 
-from hfmt.data.downloads import HubDataset, cache_folder, cached_table, with_progress
+from hfmt.data.builtin.downloads import HubDataset, cache_folder, cached_table, with_progress
 from hfmt.data.schema import check_language, mono_dataset
 from hfmt.data.sentences import split_sentences
 from hfmt.data.text import normalize

@@ -6,7 +6,7 @@ that adapt, and a letter in brackets appears only where it keeps two vowels, or 
 
 from functools import cache
 
-from hfmt.data.demo.lexicon import PRONOUNS, Phrase
+from hfmt.data.builtin.demo.lexicon import PRONOUNS, Phrase
 
 HIGH_VOWEL_AFTER = dict(zip("aıouəeiöü", "ııuuiiiüü", strict=True))
 VOWELS = "".join(HIGH_VOWEL_AFTER)

@@ -5,24 +5,25 @@ from importlib.resources import files
 
 from datasets import Dataset
 
-from hfmt.data.demo.grammar import Grammar
-from hfmt.data.schema import Corpora, mono_dataset, pair_dataset
+from hfmt.data.builtin.demo.grammar import Grammar
+from hfmt.data.data import Data
+from hfmt.data.schema import mono_dataset, pair_dataset
 
 SEED = 0
 TRAIN_PAIRS, DEV_PAIRS, TEST_PAIRS, RELATED_PAIRS, MONO_SENTENCES = 1000, 150, 200, 6000, 2000
 
 
-def demo_corpora() -> Corpora:
+def demo_data() -> Data:
     """The same corpora on every call. No sentence, or translation of one, is in two of them."""
     grammar = Grammar(SEED)
-    return Corpora(
+    return Data(
         pair=("az", "en"),
         dev=_pairs(grammar, "az", DEV_PAIRS),
         test=_pairs(grammar, "az", TEST_PAIRS),
         train=_pairs(grammar, "az", TRAIN_PAIRS),
         related={"tr": _pairs(grammar, "tr", RELATED_PAIRS)},
         mono={lang: _monolingual(grammar, lang) for lang in ("az", "tr", "en")},
-        settings=tomllib.loads(files("hfmt.data").joinpath("demo_settings.toml").read_text(encoding="utf-8")),
+        settings=tomllib.loads(files(__name__).joinpath("settings.toml").read_text(encoding="utf-8")),
     )
 
 

@@ -1,0 +1,1 @@
+"""The data that has a name: the demo, and TED with Wikipedia."""
