@@ -95,3 +95,11 @@ def test_a_bad_setting_is_named(overrides, message):
 def test_every_setting_is_documented(request):
     manual = (request.config.rootpath / "docs/settings.md").read_text(encoding="utf-8")
     assert [name for name in Settings.model_fields if f"`{name}`" not in manual] == []
+
+
+def test_every_size_that_tuned_chooses_has_heads_that_the_kernels_take():
+    from hfmt.model.hardware import KERNEL_HEAD_WIDTHS
+
+    for pairs, cap in itertools.product((round(10 ** (tenth / 10)) for tenth in range(10, 85)), range(len(CAPS))):
+        settings = resolve("tuned", {}, size_for(pairs, cap), rows=pairs, own_rows=pairs, tokens=pairs)
+        assert settings.width / settings.heads in KERNEL_HEAD_WIDTHS

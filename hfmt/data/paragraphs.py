@@ -39,8 +39,19 @@ def _is_paragraph(lines: pa.Array) -> pa.Array:
     return pc.greater(pc.binary_length(lines), PARAGRAPH_BYTES)
 
 
+def _sentences(text: str, lang: str) -> list[str]:
+    """What has no letters, as a footnote's number, stays with the sentence before it."""
+    sentences: list[str] = []
+    for piece in split_sentences(text, lang):
+        if sentences and not any(map(str.isalpha, piece)):
+            sentences[-1] += f" {piece}"
+        else:
+            sentences.append(piece)
+    return sentences
+
+
 def _sentence_pairs(source: str, target: str, source_lang: str, target_lang: str) -> list[tuple[str, str]]:
-    sources, targets = split_sentences(source, source_lang), split_sentences(target, target_lang)
+    sources, targets = _sentences(source, source_lang), _sentences(target, target_lang)
     if len(sources) != len(targets) or len(sources) < 2:
         return []
     found, usual = list(zip(sources, targets, strict=True)), len(target) / len(source)

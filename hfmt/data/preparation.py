@@ -103,7 +103,7 @@ def _draw(training: list[Part], role: str, taken: LineSet, history: History) -> 
         read = "; ".join(f"{part.report.name}: {part.report.read:,} read{part.report.explain_drops()}" for part in own)
         raise HfmtError(
             f"There are too few different pairs to hold out dev and test. {read}. One in {ONE_IN} goes to each, "
-            "so bring 100 or more, or name dev and test in a data file."
+            "so bring 100 or more that share no sentence, or name dev and test in a data file."
         )
     masks = np.split(chosen, np.cumsum([len(part.rows) for part in own])[:-1])
     rest = [

@@ -118,12 +118,6 @@ def _index(studies: list[StudyResults], sections: list[Section]) -> Section:
 
 
 def _provenance(study: StudyResults) -> Group:
-    metrics = {
-        "BLEU": "signature",
-        "chrF": "chrf_signature",
-        "chrF++": "chrfpp_signature",
-        "BERTScore": "bertscore_signature",
-    }
     signatures = {
         (metric, result.target_lang, signature): None
         for metric, field in SIGNATURES.items()

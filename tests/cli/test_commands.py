@@ -1,3 +1,4 @@
+import importlib.metadata
 import json
 import subprocess
 import sys
@@ -44,6 +45,10 @@ def test_light_commands_import_nothing_heavy(arguments, texts, tmp_path):
     assert done.returncode == 0
     assert "typer" in imported
     assert not imported & {"torch", "transformers", "datasets", "evaluate"}
+
+
+def test_version(hfmt):
+    assert hfmt("--version") == f"hfmt {importlib.metadata.version('hfmt')}\n"
 
 
 def test_score_gives_signatures_and_compares_systems(hfmt, texts):

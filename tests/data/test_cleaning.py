@@ -29,7 +29,7 @@ def test_cleaning_counts_each_reason_and_keeps_duplicates():
 )
 def test_held_out_lines_match_in_any_case_and_spacing(held, seen):
     held_out = HeldOut([pairs((held, "one")), pairs(("two", "three"))])
-    training = pairs((seen, "a"), ("b", seen), ("c", "Three"), (seen + " more", "d"))
+    training = pairs((seen, "a"), ("b", seen), ("c", "Three"), ("more " + seen, "d"))
     assert held_out.remove(training)[:]["target"] == ["d"]
     assert held_out.remove(mono_dataset([seen, "kept"], "az", "m"))[:]["text"] == ["kept"]
 

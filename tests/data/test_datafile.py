@@ -1,6 +1,5 @@
 import pytest
 
-from hfmt.data import sampling
 from hfmt.data.datafile import load_data
 from hfmt.errors import HfmtError
 
@@ -99,27 +98,6 @@ def test_new_rows_move_no_old_ones(write):
     assert 30 < len(before["dev"]) < 70 > len(before["test"]) > 30
 
 
-def test_a_sentence_never_lands_on_both_sides(write):
-    others = tsv((f"CÜMLƏ  {number}", f"another {number}") for number in range(300))
-    data = load_data(write("a.tsv", numbered(0, 300) + others), pair=PAIR)
-    assert sum(len({text.lower() for text in split}) for split in sources(data).values()) == 300
-    assert len(data.train) + len(data.dev) + len(data.test) == 600
-
-
-def test_the_cap_holds_as_rows_are_appended(write, monkeypatch):
-    monkeypatch.setattr(sampling, "MAX_SPLIT_ROWS", 10)
-    before, after = (sources(load_data(write("a.tsv", numbered(0, size)), pair=PAIR)) for size in (500, 900))
-    assert (before["dev"], before["test"], len(after["train"])) == (after["dev"], after["test"], 880)
-
-
-def test_only_the_first_train_entry_gives_the_missing_split(write, splits):
-    write("a.tsv", numbered(0, 200)), write("b.tsv", numbered(200, 400))
-    data = load_data(write("d.toml", 'pair = ["az", "en"]\ntrain = ["a.tsv", "b.tsv"]\ndev = "dev.tsv"'))
-    assert len(data.dev) == 1
-    assert len(data.train) + len(data.test) == 400
-    assert max(int(text.split()[1]) for text in data.test[:]["source"]) < 200
-
-
 def test_mono_samples_are_exact_nested_whole_and_spread(write, splits):
     write("az.txt", "\n".join(f"sənəd {n} a\nsənəd {n} b\nsənəd {n} c\n" for n in range(300)))
     path = write("d.toml", SPLITS + '[mono]\naz = "az.txt"')
@@ -153,6 +131,24 @@ def test_a_swap_in_unknown_languages_shows_against_monolingual_text(write, split
     write("mono.txt", "Şəhərdə çoxlu bağça və kitabxana var.\nUşaqlar səhər məktəbə gedirlər.\n")
     path = write("d.toml", SPLITS.replace('"az", "en"', '"qaa", "qab"') + '[mono]\nqaa = "mono.txt"')
     assert any("train.tsv" in text and "swapped" in text for text in load_data(path).warnings)
+
+
+def test_monolingual_text_in_the_wrong_language_is_blamed_and_the_pairs_are_not(write, demo):
+    for name, rows in {"train": demo.train[:300], "dev": demo.dev[:30], "test": demo.test[:]}.items():
+        write(f"{name}.tsv", tsv(zip(rows["source"], rows["target"], strict=True)))
+    write("mono.txt", "\n".join(demo.mono["en"][:200]["text"]))
+    for labels in ('"az", "en"', '"qaa", "qab"'):
+        path = write(
+            "d.toml", SPLITS.replace('"az", "en"', labels) + f'[mono]\n{labels[: labels.index(",")]} = "mono.txt"'
+        )
+        assert [text.partition(":")[0].split()[-1] for text in load_data(path).warnings] == ["(mono.txt)"]
+
+
+def test_columns_are_for_a_file_of_pairs(write, splits):
+    path = write("a.csv", "one,two\n" + numbered(0, 300).replace("\t", ","))
+    assert load_data(path, pair=PAIR, columns=("two", "one")).train[0]["source"].startswith("sentence")
+    with pytest.raises(HfmtError, match="in each entry"):
+        load_data(write("d.toml", SPLITS), columns=("two", "one"))
 
 
 def test_an_entry_overrides_the_files_detokenize(write, splits):

@@ -19,7 +19,7 @@ def test_a_repeated_experiment_replaces_its_row(tmp_path):
 def test_any_other_experiment_is_added(tmp_path):
     add_results(tmp_path, [ROW])
     add_results(tmp_path, [ROW | {key: "other"} for key in IDENTITY])
-    assert len(read_results(tmp_path)) == 9
+    assert len(read_results(tmp_path)) == len(IDENTITY) + 1
 
 
 @pytest.mark.parametrize(
@@ -28,6 +28,7 @@ def test_any_other_experiment_is_added(tmp_path):
         (b'[{"bleu": 1', "not valid JSON"),
         (b"\xff\xfe", "not valid JSON"),
         (b"[1]", "not a list of results"),
+        (b'[{"my": "own"}, {"my": "notes"}]', "not a list of results"),
         (b"{}", "not a list of results"),
         (b'[{"format": 2}]', "newer hfmt"),
     ],

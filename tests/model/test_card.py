@@ -39,6 +39,7 @@ def test_the_card_has_scores_and_metadata_but_no_path_or_sentence(trained, demo)
     folder = Path(trained[0]["model"])
     text = (folder / "README.md").read_text(encoding="utf-8")
     assert ModelCard(text).data.pipeline_tag == "translation"
+    assert ModelCard(text).data.language == ["az", "en", "tr"]
     for row in trained:
         assert f"| {row['direction']} | {row['split']} | {row['bleu']:.2f} |" in text
     assert str(folder.parents[2]) not in text

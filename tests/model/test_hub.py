@@ -7,8 +7,14 @@ import pytest
 import hfmt
 from hfmt import HfmtError
 from hfmt.cli.main import main
+from hfmt.evaluation.results import Result
 from hfmt.model import hub as local_hub
 from hfmt.pipeline.publishing import card
+
+
+def result(**fields):
+    cell = {"recipe": "best", "direction": "az-en", "source_lang": "az", "target_lang": "en", "split": "test"}
+    return Result(**cell, preset="tuned", seed=1, bleu=12.345, chrf=30.0, signature="a|b", **fields)
 
 
 @pytest.fixture(autouse=True)
@@ -97,7 +103,7 @@ def test_a_download_asks_for_no_pickle_and_no_code(hub, downloads):
 
 
 def test_models_lists_the_newest_revision_first(published, hub, capsys):
-    scores = [{"direction": "az-en", "split": "test", "bleu": 12.345, "chrf": 30.0, "signature": "a|b"}]
+    scores = [result(set="f00d", caveats=[])]
     card.publish(published[1], hub, "mine", scores)
     for folder in (hub, hub / "absent"):
         with pytest.raises(SystemExit, match="0"):
@@ -107,3 +113,15 @@ def test_models_lists_the_newest_revision_first(published, hub, capsys):
     assert "az-en 12.35" in new
     assert published[0].name in old
     assert "has no models" in empty
+
+
+def test_models_marks_different_test_sets_and_doubtful_scores(published, hub, capsys):
+    for folder, test_set, caveats in zip(published, ("f00d", "beef"), ([], ["Too high."]), strict=True):
+        card.publish(folder, hub, "mine", [result(set=test_set, caveats=caveats, steps=1200, epochs=3)])
+    with pytest.raises(SystemExit, match="0"):
+        main(["models", "--hub", str(hub)])
+    *_, new, old, sets, doubts = (" ".join(line.split()) for line in capsys.readouterr().out.splitlines())
+    assert new.endswith("1,200 beef az-en 12.35 ?")
+    assert old.endswith("1,200 f00d az-en 12.35")
+    assert "only on the same test set" in sets
+    assert "cannot be vouched for" in doubts

@@ -57,3 +57,24 @@ def test_a_mix_trains_in_a_stock_trainer(demo, tmp_path):
     trainer.train()
     losses = [entry["loss"] for entry in trainer.state.log_history if "loss" in entry]
     assert losses[-1] < losses[0] - 0.5
+
+
+def test_an_origin_is_only_a_label(demo, tiny, tmp_path):
+    for origin in ("respelt by hand", "back-translated by Ali"):
+        pairs = hfmt.load_parallel(demo.train.select(range(50)), "az", "en", origin=origin)
+        model = hfmt.train(pairs, settings=tiny, out=tmp_path, quiet=True)
+        assert model.info.directions == [("az", "en"), ("en", "az")]
+        assert {row["kind"] for row in model.info.mix} == {"real"}
+
+
+def test_upsample_repeats_the_low_resource_pair_only_when_it_is_given(demo, tiny, tmp_path):
+    mixed = hfmt.mix([demo.train.select(range(20)), demo.related["tr"].select(range(300))])
+    for dev, given, expected in [(demo.dev, {}, 1), (demo.dev, {"upsample": 3}, 3), (None, {"upsample": 3}, 3)]:
+        model = hfmt.train(mixed, dev, settings=tiny | given, out=tmp_path, quiet=True)
+        assert {row["origin"]: row["repeat"] for row in model.info.mix} == {"az-en": expected, "tr-en": 1}
+
+
+def test_back_translation_that_keeps_nothing_is_an_error(demo, tiny, tmp_path):
+    untrained = hfmt.train(demo.train, settings=tiny | {"steps": 1}, out=tmp_path, quiet=True)
+    with pytest.raises(hfmt.HfmtError, match=r"Every translation was rejected.*filter=False"):
+        hfmt.back_translate(untrained, demo.mono["en"].select(range(5)), "az", out=tmp_path)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from hfmt.data.direction import Direction
+from hfmt.data.schema import pair_dataset
 from hfmt.errors import HfmtError
 from hfmt.pipeline import catalogue
 from hfmt.pipeline.plan import Plan, what_is_missing
@@ -168,3 +169,12 @@ def test_a_missing_corpus_is_named_with_the_recipes_that_can_run(demo):
 def test_an_unknown_recipe_is_named(name, message):
     with pytest.raises(HfmtError, match=message):
         catalogue.find([name])
+
+
+def test_a_language_in_another_script_is_not_called_respelt(demo):
+    related = demo.related["tr"][:]
+    cyrillic = [
+        "".join(chr(0x430 + ord(one) % 32) if one.isalpha() else one for one in line) for line in related["source"]
+    ]
+    data = dataclasses.replace(demo, related={"kk": pair_dataset(cyrillic, related["target"], "kk", "en", "kk-en")})
+    assert {(corpus.origin, corpus.kind) for corpus in study(data).respelt()} == {("kk-en", "related")}

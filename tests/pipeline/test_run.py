@@ -12,22 +12,6 @@ from hfmt.files import read_json
 from hfmt.pipeline.graph import disk
 
 
-@pytest.fixture
-def run(tmp_path, tiny):
-    """Run recipes, and return their rows and the labels of the stages that had to be built."""
-    out = tmp_path / "runs"
-
-    def built():
-        return {path: read_json(path)["label"] for path in out.glob("stages/*/stage.json")}
-
-    def call(recipe, data, settings=None, **options):
-        before = built()
-        rows = hfmt.run(recipe, data, settings=tiny | (settings or {}), out=out, **{"quiet": True} | options)
-        return rows, sorted(label for path, label in built().items() if path not in before)
-
-    return call
-
-
 def test_the_demo_model_translates_sentences_that_it_never_saw(trained, translator, demo):
     assert not set(demo.test[:]["target"]) & set(demo.train[:]["target"] + demo.related["tr"][:]["target"])
     tests = [row for row in trained if row["split"] == "test"]
@@ -64,7 +48,7 @@ def test_only_the_stages_behind_a_change_run_again(run, data_file, tmp_path):
     assert run("bt_mono", data)[1] == [*scores, "train bt_mono", "translate mono.en into az with bt_train"]
     assert run("st_mono", data)[1] == ["score st_mono, az to en", "score st_mono, en to az", "train st_mono"]
     assert run("bilingual", data, seed=2, direction="az-en")[1] == ["score bilingual, az to en", "train bilingual"]
-    assert len(read_results(tmp_path / "runs")) == 4 + 4 + 2
+    assert len(read_results(tmp_path / "runs")) == 2 * 4 + 4 + 2
 
 
 def test_a_dry_run_prints_the_plan_and_writes_nothing(run, tmp_path, capsys):
@@ -140,13 +124,13 @@ def test_other_decoding_settings_train_nothing_again(run, data_file):
 def test_minutes_records_its_step_counts_and_repeats_them(run, data_file, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("hfmt.pipeline.budget._TRIAL_SECONDS", 1e-6)
     data = data_file(related=False, mono=("en",))
-    rows, _ = run("best", data, {"steps": 50}, minutes=0.001, quiet=False)
+    rows, _ = run("best", data, {"steps": 1}, minutes=0.001, quiet=False)
     assert "too short for back-translation" in capsys.readouterr().out
     (record,) = (tmp_path / "runs/minutes").glob("*.json")
     sizes = read_json(record)["sizes"]
     assert list(sizes) == ["train best"]
     assert sizes["train best"].startswith("1 step")
-    assert run("best", data, {"steps": 50}, minutes=0.001) == (rows, [])
+    assert run("best", data, {"steps": 1}, minutes=0.001) == (rows, [])
     longer, _ = run("bilingual", data, {"steps": 10}, minutes=600)
     assert 35 < longer[0]["curve"][-1]["step"] <= 40
 
@@ -210,6 +194,7 @@ def test_bad_options_fail_before_any_work(run, tmp_path, options, message):
 def test_best_tokenises_real_pairs_once_and_offers_no_respelt_language(run, data_file, monkeypatch):
     from hfmt.training.encoding import CorpusEncoder
 
+    monkeypatch.setattr("hfmt.pipeline.study.has_regular_changes", lambda *_: True)
     origins, encode = [], CorpusEncoder.encode
     monkeypatch.setattr(
         CorpusEncoder, "encode", lambda self, pairs: origins.extend(pairs[:1]["origin"]) or encode(self, pairs)

@@ -37,6 +37,7 @@ def row(tmp_path, corpus):
             "split": "test",
             "preset": "tuned",
             "seed": seed,
+            "caveats": [],
             "data": "mine",
             "data_key": "abc",
             "pair": ["qaa-x-lo", "qab"],
@@ -251,3 +252,23 @@ def test_missing_or_damaged_results_are_an_error(report, row, tmp_path):
         report()
     with pytest.raises(HfmtError, match="result 1, has no usable `bleu`"):
         report(row("bilingual", bleu="high"))
+
+
+def test_the_winner_is_chosen_on_dev_everywhere(report, row):
+    noises = {"test": {"bt_train": 0.6, "best": 0.1}, "dev": {"bt_train": 0.1, "best": 0.6}}
+    rows = [row(recipe, noise, split=split, set="f00d") for split in noises for recipe, noise in noises[split].items()]
+    page = report(*rows, row("bilingual", data_key="other", set="beef"))
+    assert f"{rows[0]['bleu']:.2f}from bt_train (the best on dev)" in page.text_content()
+    assert [cell.text_content() for cell in page.xpath("//td[contains(@class, 'strong')]")] == [
+        f"{rows[index]['bleu']:.2f}" for index in (0, 2)
+    ]
+    index = page.get_element_by_id("studies").text_content()
+    assert all(word in index for word in ("bt_train", "test f00d", "test beef"))
+
+
+def test_steps_are_shown_and_fragments_are_not_the_pair(report, row):
+    mix = [pairs(20, kind="real", origin="fragments of a diary"), pairs(70, kind="fragments")]
+    page = report(*(row("best", seed=seed, mix=mix, steps=1000 + seed, epochs=2.5) for seed in (0, 1)))
+    cells = tables(page, "qaa-x-lo → qab, test")[0]["best"]
+    assert (cells["Steps"], cells["Epochs"]) == ("1,000–1,001", "2.5")
+    assert list(tables(page, "Examples in one pass")[0]["best"].values())[3:] == ["20", "0", "70", "90"]

@@ -85,6 +85,17 @@ def test_an_interrupted_training_ends_with_the_same_weights(training, tmp_path):
     ]
 
 
+@pytest.mark.parametrize("name", ["model.safetensors", "optimizer.pt", "position.json"])
+def test_a_damaged_checkpoint_is_passed_over(training, tmp_path, name):
+    with pytest.raises(KeyboardInterrupt):
+        training(tmp_path, stop_at(4), steps=6)
+    (damaged,) = tmp_path.glob(f"checkpoints/*/{name}")
+    damaged.write_bytes(damaged.read_bytes()[:20])
+    steps = []
+    training(tmp_path, lambda step, *_: steps.append(step), steps=6)
+    assert steps == [1, 2, 3, 4, 5, 6]
+
+
 def test_the_saved_model_is_the_best_on_dev_not_the_last(training, tmp_path, demo, examples):
     training(tmp_path, warmup=4, learning_rate=0.1, dropout=0, average=False, label_smoothing=0)
     losses = [point["dev_loss"] for point in read_json(tmp_path / "curve.json")]

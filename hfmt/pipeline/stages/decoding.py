@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from hfmt.data.direction import Direction
 from hfmt.data.schema import column
 from hfmt.decoding import segments
 from hfmt.decoding.translator import Translator
@@ -64,10 +63,7 @@ class SetDecoding(Stage, ModelStage):
         info = replace(info, settings=info.settings | decoding)
         info.save(copy)
         translator = Translator(copy, precision=self.settings.precision)
-        chosen = {
-            Direction(dev.source_lang, str(dev.target_lang)).label: self._choose(translator, dev)
-            for dev in self.tune_on
-        }
+        chosen = {dev.direction.label: self._choose(translator, dev) for dev in self.tune_on}
         replace(info, length_penalties=chosen).save(copy)
         return ", ".join(f"{direction} {penalty}" for direction, penalty in chosen.items())
 
