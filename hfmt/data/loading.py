@@ -11,14 +11,13 @@ import pyarrow as pa
 from datasets import Dataset
 
 from hfmt.data import moses
-from hfmt.data.arrays import join_chunks, normalize_chunk, normalize_column
+from hfmt.data.arrays import join_chunks, normalize_chunk, normalize_column, read_column
 from hfmt.data.cleaning import Report, drop_blank
 from hfmt.data.readers import grids, prose, records, verses
 from hfmt.data.readers.columns import orient
 from hfmt.data.readers.formats import is_catalogue, reader_of
 from hfmt.data.readers.request import NothingWantedError, Request
 from hfmt.data.readers.sources import Content, Part, Source, SourceFinder, as_sources, name_of
-from hfmt.data.readers.splitting import line_chunks
 from hfmt.data.schema import check_language, mono_dataset, pair_dataset
 from hfmt.errors import HfmtError
 
@@ -154,7 +153,7 @@ def _read_parts(parts: list[Part], request: Request, read: Callable[[Content, Re
 
 def _read_pairs(content: Content, request: Request) -> list[pa.ChunkedArray]:
     if isinstance(content, tuple):
-        source, target = (join_chunks(map(normalize_chunk, line_chunks(file))) for file in content)
+        source, target = map(read_column, content)
         if len(source) != len(target):
             raise HfmtError(
                 f"{content[0]} has {len(source):,} lines but {content[1]} has {len(target):,}. "

@@ -103,7 +103,8 @@ def _text_files(files: list[Path], root: Path, request: Request, any_suffix: boo
             return any(which_language(label, request.languages) == 0 for label in labels)
         return any_suffix or _has_format(file) or format_suffix(file) in (".txt", "")
 
-    return [file for file in files if _WIKIEXTRACTOR_NAME.match(file.name)] or list(filter(is_wanted, files))
+    extracted = [file for file in files if _WIKIEXTRACTOR_NAME.match(file.name)]
+    return list(extracted or (file for file in files if is_wanted(file)))
 
 
 def _of_wanted_split(chosen: list[Files], root: Path, request: Request) -> list[Files]:

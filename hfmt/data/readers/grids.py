@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hfmt.data.arrays import iter_line_chunks
 from hfmt.data.cleaning import EXAMPLES_PER_REASON
 from hfmt.data.readers.layout import Layout, Rows, filled_width, find_header, find_layout, usual_width
 from hfmt.data.readers.quoting import split_at_tabs
 from hfmt.data.readers.request import Batch, Request, in_batches
-from hfmt.data.readers.splitting import line_chunks
 from hfmt.data.text import format_suffix, iter_blocks, iter_lines
 from hfmt.errors import HfmtError
 
@@ -45,9 +45,9 @@ def read_separated(path: Path, request: Request) -> Iterator[Batch]:
             'Under other names, give both as FIRST,SECOND, or as { files = ["FIRST", "SECOND"] } in a data file.'
         )
     if separator == "|||":
-        chunks = (pc.split_pattern(lines, separator) for lines in line_chunks(path))
+        chunks = (pc.split_pattern(lines, separator) for lines in iter_line_chunks(path))
         return read_grid(chunks, request, expect_header=False)
-    return read_grid(split_at_tabs(line_chunks(path), request), request, expect_header=False)
+    return read_grid(split_at_tabs(iter_line_chunks(path), request), request, expect_header=False)
 
 
 def separator_of(path: Path) -> str | None:

@@ -20,6 +20,7 @@ from hfmt.data.readers.splitting import split_at
 MAX_CELL_LINES = 100
 
 _QUOTED_CELL = re.compile(r'"((?:[^"]++|"")*+)" *(?=[\t\n]|\Z)')
+_OPEN_CELL = re.compile(r'(?:^|\t)"(?:[^"]++|"")*+\Z')
 _PLAIN_CELL = re.compile(r"[^\t\n]*")
 _WIDTH_SAMPLE_ROWS = 1000
 # So many quoted cells, all with a comma or with no plain cell beside them, are a program's habit.
@@ -123,7 +124,7 @@ def _parse_records(lines: pa.Array, openers: np.ndarray, width: int, request: Re
             continue
         cells = [_parse_cell(written, 0) for written in line.split("\t")]
         if any(cell.inside is None and cell.written.startswith('"') for cell in cells):
-            spanning = _parse_record(_text_from(lines, first))
+            spanning = _parse_record(_text_from(lines, first) if _OPEN_CELL.search(line) else line)
             if request.quoted or _mends_the_row(spanning, width, len(request.languages)):
                 cells = spanning
         records[first], next_free = cells, first + _line_count(cells)

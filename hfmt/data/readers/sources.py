@@ -37,8 +37,8 @@ def as_sources(source: Source | Sequence[Source], request: Request, folder: Path
 
 
 def name_of(source: Source) -> str:
-    if _is_files_by_language(source):
-        return aligned.FILE_SEPARATOR.join(map(os.fspath, source.values()))  # type: ignore[union-attr]
+    if isinstance(source, Mapping) and _is_files_by_language(source):
+        return aligned.FILE_SEPARATOR.join(map(str, source.values()))
     return os.fspath(source) if isinstance(source, str | os.PathLike) else "The Dataset"
 
 

@@ -1,18 +1,7 @@
-"""Splitting text into lines and cells in bulk. numpy finds one byte several times faster than Arrow finds a pattern."""
-
-from collections.abc import Iterator
-from pathlib import Path
+"""Splitting lines into cells in bulk. numpy finds one byte several times faster than Arrow finds a pattern."""
 
 import numpy as np
 import pyarrow as pa
-
-from hfmt.data.text import iter_blocks
-
-
-def line_chunks(path: Path) -> Iterator[pa.Array]:
-    """The file's lines as they are, tabs and all."""
-    for block in iter_blocks(path):
-        yield split_at(pa.array([block], pa.string()), "\n").values[:-1]
 
 
 def split_at(texts: pa.Array, separator: str) -> pa.ListArray:
