@@ -29,23 +29,20 @@ def draw_split(pairs: Dataset, split: str, taken: LineSet, history: History) -> 
         # A line that is said often would otherwise fill the set.
         return rows[np.unique(keys[rows], axis=0, return_index=True)[1]]
 
-    by_hash = _in_bucket(keys, _BUCKET_OF[split])
-    remembered = _remembered(keys, getattr(history, split))
+    one_in, remembered = _one_in(len(keys)), _remembered(keys, getattr(history, split))
     rows = usable(remembered)
-    if 2 * len(rows) < len(np.unique(keys[by_hash], axis=0)):
-        rows = usable(remembered | by_hash)
+    if not len(rows) or 2 * len(rows) < len(np.unique(keys[:, 0])) / one_in:
+        # By the row's own text, so that neither order nor other rows matter.
+        rows = usable(remembered | (keys[:, 0] % np.uint64(one_in) == _BUCKET_OF[split]))
     mask = np.zeros(len(pairs), bool)
     mask[rows] = True
     return mask
 
 
-def _in_bucket(keys: np.ndarray, bucket: int) -> np.ndarray:
-    """By the row's own text, so that neither order nor other rows matter.
-
-    Large data halves the share as it doubles, which only ever moves rows into training.
-    """
-    halvings = max(0, math.ceil(math.log2(max(1, len(keys)) / (ONE_IN * MAX_SPLIT_ROWS))))
-    return keys[:, 0] % np.uint64(ONE_IN * 2**halvings) == bucket
+def _one_in(rows: int) -> int:
+    """Large data halves the share as it doubles, which only ever moves rows into training."""
+    halvings = math.ceil(math.log2(max(1, rows / (ONE_IN * MAX_SPLIT_ROWS))))
+    return ONE_IN * 2**halvings
 
 
 def _remembered(keys: np.ndarray, earlier: LineSet) -> np.ndarray:

@@ -80,7 +80,7 @@ def fit(
         return ""
     for weight, values in packed.unflatten(best.cpu(), model):
         weight.detach().copy_(values)
-    recorded = settings.for_the_model() | {"epochs": round(stream.epochs_in(settings.steps), 2)}
+    recorded = settings.for_the_model() | {"epochs": float(f"{stream.epochs_in(settings.steps):.4g}")}
     info = ModelInfo(_directions(mix), recorded, _length_ratio(corpora), _longest_source(corpora, settings), mix)
     if start:
         info = info.following(ModelInfo.load(start))

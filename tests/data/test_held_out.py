@@ -102,19 +102,19 @@ def test_growth_past_the_cap_only_moves_rows_into_training(monkeypatch):
     assert 15 < len(after["test"]) < 45
 
 
-EDITS = ["keep"] * 4 + ["repunctuate", "source", "target", "delete", "repeat", "join"]
+EDITS = ["keep"] * 4 + ["repunctuate", "reword", "reword", "delete", "repeat", "join"]
 
 
-def edited(rows, rng, round_):
+def edited(rows, rng, side):
     """Rows are (source, target, the numbers of the sentences that they hold)."""
     result = []
     for (source, target, held), edit in zip(rows, rng.choice(EDITS, len(rows)), strict=True):
         if edit == "repunctuate":
             source, target = source.upper().replace(".", " !"), target.replace("'", " ’").lower()
-        elif edit == "source":
-            source = f"düzəliş{round_} {source.replace('.', '')}."
-        elif edit == "target":
-            target = f"fixed{round_} {target.replace('.', '')}."
+        elif edit == "reword" and side == "source":
+            source = f"düzəliş {source.replace('.', '')}."
+        elif edit == "reword":
+            target = f"fixed {target.replace('.', '')}."
         elif edit == "join" and result:
             earlier = result.pop()
             source, target, held = f"{earlier[0]} {source}", f"{earlier[1]} {target}", earlier[2] | held
@@ -125,9 +125,10 @@ def edited(rows, rng, round_):
 @given(st.integers(0, 2**32), st.lists(st.tuples(st.sampled_from([0, 30, 900]), st.booleans()), min_size=1, max_size=3))
 def test_however_a_file_is_edited_no_test_line_was_ever_trained_on(seed, rounds):
     rng, history, trained, held_out, count = np.random.default_rng(seed), History(), set(), set(), 0
-    rows = []
-    for number, (added, is_swapped) in enumerate([(400, False), *rounds]):
-        rows = edited(rows, rng, number) + [(*row, {count + n}) for n, row in enumerate(numbered(count, count + added))]
+    # A row that is reworded on both sides is another row.
+    rows, side = [], rng.choice(["source", "target"])
+    for added, is_swapped in [(400, False), *rounds]:
+        rows = edited(rows, rng, side) + [(*row, {count + n}) for n, row in enumerate(numbered(count, count + added))]
         rows, count = [rows[index] for index in rng.permutation(len(rows))], count + added
         data = prepared([row[1::-1] if is_swapped else row[:2] for row in rows], history=history)
         sentences = {frozenset(row[:2]): row[2] for row in rows}

@@ -123,14 +123,15 @@ def test_other_decoding_settings_train_nothing_again(run, data_file):
 
 def test_minutes_records_its_step_counts_and_repeats_them(run, data_file, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("hfmt.pipeline.budget._TRIAL_SECONDS", 1e-6)
+    monkeypatch.setattr("hfmt.pipeline.budget._FEWEST_STEPS_FROM_RANDOM", 1)
     data = data_file(related=False, mono=("en",))
-    rows, _ = run("best", data, {"steps": 1}, minutes=0.001, quiet=False)
+    rows, _ = run("best", data, {"steps": 50}, minutes=0.001, quiet=False)
     assert "too short for back-translation" in capsys.readouterr().out
     (record,) = (tmp_path / "runs/minutes").glob("*.json")
     sizes = read_json(record)["sizes"]
     assert list(sizes) == ["train best"]
     assert sizes["train best"].startswith("1 step")
-    assert run("best", data, {"steps": 1}, minutes=0.001) == (rows, [])
+    assert run("best", data, {"steps": 50}, minutes=0.001) == (rows, [])
     longer, _ = run("bilingual", data, {"steps": 10}, minutes=600)
     assert 35 < longer[0]["curve"][-1]["step"] <= 40
 

@@ -103,7 +103,7 @@ def test_saved_translations_answer_the_users_lines_and_steps_are_recorded(run, d
 def test_two_labels_that_read_alike_both_ways_are_two_directions(run, pairs_file):
     rows, _ = run("bilingual", pairs_file(heading=("pt", "pt-pt")), pair=("pt", "pt-pt"))
     assert [row["direction"] for row in rows if row["split"] == "test"] == ["pt-to-pt-pt", "pt-pt-to-pt"]
-    assert len(list(Path(rows[0]["model"]).glob("*/tokenizer.json"))) == 2
+    assert len(list(Path(rows[0]["model"]).glob("pt*/tokenizer.json"))) == 2
 
 
 def test_too_little_time_is_an_error_before_training(run, data_file, tmp_path, monkeypatch):

@@ -132,7 +132,7 @@ class Train(Stage, ModelStage):
         own_repeat = max((entry.repeat for entry in mix if entry.kind is Kind.REAL), default=0)
         return Schooling(
             steps=earlier.steps + info.settings["steps"],
-            epochs=round(earlier.epochs + own_repeat * info.settings["epochs"], 1),
+            epochs=round(earlier.epochs + own_repeat * info.settings["epochs"], 2),
             hardware=self.record()["hardware"],
             mix=mix,
             curve=[CurvePoint(**point) for point in read_json(self.folder / "curve.json")],
