@@ -6,7 +6,7 @@ from hfmt.pipeline.study import Study, System
 
 
 def keep_short(text: Dataset, words: int) -> Dataset:
-    """A stage of your own. Editing this file makes it, and whatever depends on it, run again."""
+    """A stage of your own. Editing its code makes it, and whatever depends on it, run again."""
     return text.filter(lambda row: len(row["text"].split()) <= words)
 
 

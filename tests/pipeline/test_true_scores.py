@@ -25,8 +25,8 @@ def studies(out):
 
 
 def test_going_on_from_an_edited_and_swapped_file_keeps_the_same_test_rows(run, pairs_file, tmp_path):
-    first, _ = run("best", pairs_file(), pair=PAIR, name="m", direction="az-en")
-    edited = pairs_file("new.tsv", 360, change=lambda source, target: (f"Hə, {source}", target.rstrip(".")))
+    first, _ = run("best", pairs_file(rows=900), pair=PAIR, name="m", direction="az-en")
+    edited = pairs_file("new.tsv", 1000, change=lambda source, target: (f"Hə, {source}", target.rstrip(".")))
     second, _ = run("bilingual", edited, pair=PAIR[::-1], init="m", name="n", direction="az-en")
     for before, after in zip(first, second, strict=True):
         assert [line.rstrip(".") for line in lines(tmp_path, before, "references")] == lines(

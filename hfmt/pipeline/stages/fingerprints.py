@@ -2,6 +2,7 @@
 
 import dis
 import inspect
+import re
 import sys
 from collections.abc import Iterator
 from functools import cached_property, partial
@@ -9,6 +10,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+import regex
 from datasets import Dataset
 from datasets.fingerprint import Hasher
 
@@ -64,6 +66,8 @@ class Fingerprints:
                 return self._function_parts(value)
             case type():
                 return self._class_parts(value)
+            case re.Pattern() | regex.Pattern():
+                return [value.pattern, int(value.flags)]
             case Dataset():
                 return [Hasher.hash(value.to_dict())]
         if inspect.ismethod(value):
