@@ -169,7 +169,9 @@ def _by_language(names: Sequence[str], request: Request) -> list[int] | None:
     matches = [best_matches(names, lang) for lang in request.languages]
     # Where each language has several columns, as in `text.en` and `audio.en`, the heading tells which is text.
     texts = [[position for position in found if _TEXT_WORDS & _words(names[position])] for found in matches]
-    return _one_each([found if len(found) == 1 else text for found, text in zip(matches, texts, strict=True)])
+    chosen = _one_each([found if len(found) == 1 else text for found, text in zip(matches, texts, strict=True)])
+    groups = {names[position].rpartition(".")[0] for position in chosen or ()}
+    return _one_each(matches) or (chosen if len(groups) == 1 else None)
 
 
 def _labelled_sides(names: Sequence[str]) -> list[int] | None:

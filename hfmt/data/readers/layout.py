@@ -56,11 +56,12 @@ def find_layout(head: Rows, request: Request, *, expect_header: bool) -> Layout:
     if len(texts) > len(request.languages):
         texts = [position for position in texts if _is_prose([row[position] for row in rows])]
     names = [_cell(first_row, position) for position in range(max(width, len(first_row)))]
-    if len(labels) == len(texts) == len(request.languages) == 2:
+    worded = [position for position in texts if _has_letters([row[position] for row in rows])]
+    if len(labels) == len(worded) == len(request.languages) == 2:
         is_data = any(_is_label(names[position], request) for position in labels)
-        return Layout(None if is_data else top, texts + labels, len(names))
+        return Layout(None if is_data else top, worded + labels, len(names))
     has_heading = _names_a_language(first_row, texts, request)
-    if (has_heading or expect_header) and (followed := follow_known_column(names, texts, request)):
+    if (has_heading or expect_header) and (followed := follow_known_column(names, worded, request)):
         return Layout(top, followed, len(names))
     if len(texts) == len(request.languages) == 1 and not labels:
         return Layout(None, texts, width)
@@ -134,9 +135,12 @@ def _names_a_language(row: list[str], positions: list[int], request: Request) ->
 
 def _is_prose(cells: list[str]) -> bool:
     """Not ids or scores, which have no letters, nor labels or credits, which all begin alike."""
-    has_letters = 2 * sum(any(map(str.isalpha, cell)) for cell in cells) > len(cells)
     alike = len({cell[:_BOILERPLATE_CHARACTERS] for cell in cells}) == 1
-    return has_letters and not (alike and len(cells) > 1)
+    return _has_letters(cells) and not (alike and len(cells) > 1)
+
+
+def _has_letters(cells: list[str]) -> bool:
+    return 2 * sum(any(map(str.isalpha, cell)) for cell in cells) > len(cells)
 
 
 def _is_filled(cell: str) -> bool:

@@ -117,6 +117,11 @@ def test_a_folder_says_what_it_left_out(write, read, tmp_path, caplog):
         read(tmp_path / "f")
 
 
+def test_monolingual_shards_of_a_glob_may_have_any_suffix(write, tmp_path):
+    write("part.001", "Bir."), write("part.002", "İki.")
+    assert load_monolingual(tmp_path / "part.*", "az")[:]["text"] == ["Bir.", "İki."]
+
+
 def test_a_folder_with_nothing_to_read_lists_its_files(write, read, tmp_path):
     write("f/one.txt", "duz\n"), write("f/two.txt", "salt\n")
     with pytest.raises(HfmtError, match=r"among one\.txt, two\.txt"):

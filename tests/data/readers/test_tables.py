@@ -209,3 +209,17 @@ def test_a_row_shifted_into_a_column_of_notes_is_counted(write, read):
     pairs = [("Duz", "Salt"), ("Get", "Well, go"), ("Süd", "Milk"), ("Çay", "Tea"), ("Mən", "I")]
     assert read(path) == (pairs, {"with shifted cells": 1})
     assert read(write("a.csv", "en, az, note\nSalt, Duz, noun\nTea, Çay,\n")) == ([("Duz", "Salt"), ("Çay", "Tea")], {})
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "n,from,to,text\n1,en,az,duz\n2,en,az,çay\n"),
+        ("a.csv", "Sıra,English\n1,salt\n2,tea\n"),
+        ("a.jsonl", '{"text": {"az": "duz"}, "clip": {"az": "1.wav", "en": "2.wav"}}'),
+    ],
+    ids=range(3),
+)
+def test_another_column_does_not_stand_in_for_a_missing_side(write, read, name, content):
+    with pytest.raises(HfmtError, match="no clear"):
+        read(write(name, content))
