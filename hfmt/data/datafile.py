@@ -102,7 +102,7 @@ def _read_parts(manifest: Manifest, folder: Path, with_mono: bool) -> list[Part]
     parts = []
     for role, languages, entries in groups:
         for entry in entries:
-            options = entry.model_dump(include={"config", "split", "revision"})
+            options = entry.request_options()
             request = make_request(languages, entry.columns, usual_splits=USUAL_SPLITS.get(role, ("train",)), **options)
             detokenize = manifest.detokenize if entry.detokenize is None else entry.detokenize
             rows = read_corpus(entry.path, request, detokenize=detokenize, folder=folder, keep_blank=role in HELD_ROLES)

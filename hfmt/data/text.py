@@ -118,7 +118,8 @@ def _decode(raw: bytes, name: str, first_line: int) -> str:
     if first_line == 1 and "\n" not in text and text.count("\r") > 1:
         raise HfmtError(f"{name} ends its lines with CR alone. Save it with Unix (LF) or Windows (CRLF) line ends.")
     # Files joined with `cat` keep each part's byte-order mark.
-    text = text.removeprefix(_BOM).replace("\n" + _BOM, "\n")
+    if _BOM in text:
+        text = text.removeprefix(_BOM).replace("\n" + _BOM, "\n")
     if text and not text.endswith("\n"):
         text += "\n"
     return text.replace("\r\n", "\n") if "\r" in text else text

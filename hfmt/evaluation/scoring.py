@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from sacrebleu.metrics import BLEU, CHRF
 
+from hfmt.data.ngrams import Counts, character_ngrams, word_ngrams
 from hfmt.errors import HfmtError
 from hfmt.evaluation.languages import bleu_tokenizer
-from hfmt.evaluation.ngrams import Counts, character_ngrams, word_ngrams
 from hfmt.evaluation.normalisation import NORMALISATION
 from hfmt.evaluation.pairing import Lines, References, aligned_chunks, aligned_lists
 

@@ -9,8 +9,7 @@ from hfmt.data.readers.localisation.codes import usable_texts
 from hfmt.data.readers.localisation.inline import read_content
 from hfmt.data.readers.localisation.units import UNTRANSLATED
 from hfmt.data.readers.localisation.xml_stream import XML_LANG, Element, iter_elements
-from hfmt.data.readers.request import Batch, Request, batches_of_rows
-from hfmt.errors import HfmtError
+from hfmt.data.readers.request import Batch, NothingWantedError, Request, batches_of_rows
 
 
 def read_tmx(path: Path, request: Request) -> Iterator[Batch]:
@@ -39,7 +38,7 @@ def _rows(path: Path, request: Request) -> Iterator[list[str]]:
             example = (variant.findtext("{*}seg", "") for variant in variants)
             request.report.count(UNTRANSLATED, 1, [example])
     if seen and not any_in_wanted_languages:
-        raise HfmtError(
+        raise NothingWantedError(
             f"{path} has no unit in {' and '.join(wanted)}. Its languages are: {', '.join(sorted(seen))}. "
             'To read two of them under your own labels, name them in the data file: { path = "...", columns = [...] }.'
         )
