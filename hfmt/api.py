@@ -31,6 +31,7 @@ from hfmt.pipeline.publishing import card, naming
 from hfmt.pipeline.stages import vocabulary as vocabulary_stage
 from hfmt.pipeline.stages.corpus import Corpus
 from hfmt.pipeline.stages.costs import epoch_tokens
+from hfmt.pipeline.stages.decoding import for_users
 from hfmt.pipeline.stages.models import Existing, keeping_shape
 from hfmt.pipeline.stages.translating import Translate
 from hfmt.presets import check_preset, resolve, shares_a_model, size_for
@@ -75,7 +76,7 @@ def train(
         raise HfmtError(f"dev has the language {min(unknown)}, which the training pairs lack.")
     overrides = keeping_shape(start, overrides) if start else overrides
     planner = TrainingPlanner(Path(out), preset, overrides, seed, size, epoch_tokens(dev_corpora))
-    model = planner.plan("model", corpora, dev_corpora, vocabulary_text, start)
+    model = for_users(Path(out), planner.plan("model", corpora, dev_corpora, vocabulary_text, start))
     check_memory(model.settings)
     _build(model, Path(out), quiet)
     return model.translator()

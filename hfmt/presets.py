@@ -162,7 +162,9 @@ def _tuned(width: int, epochs: float, rows_for_each_own: float) -> dict[str, Any
         "average": True,
         "share_spelling": True,
         "best_by": "accuracy",
+        "carry": 0.7,
         "split_sentences": True,
+        "safeguards": True,
     }
 
 

@@ -63,6 +63,7 @@ class TrainingSettings(Group):
     bpe_dropout: Rate = 0
     word_dropout: Rate = 0
     join: Rate = 0
+    carry: Annotated[float, Field(ge=0, le=1)] = 0
     share_spelling: bool = False
     average: bool = False
     best_by: Literal["loss", "accuracy"] = "loss"
@@ -77,6 +78,7 @@ class DecodingSettings(Group):
     beam: Annotated[int, Field(ge=1, le=64)] = 5
     length_penalty: float = 1
     split_sentences: bool = False
+    safeguards: bool = False
     engine: Engine = "torch"
 
 
@@ -96,11 +98,13 @@ class Settings(DecodingSettings, TrainingSettings, ShapeSettings):
 
     def without_noise(self) -> Self:
         """For drawing dev examples."""
-        return self.model_copy(update={"bpe_dropout": 0, "join": 0})
+        return self.model_copy(update={"bpe_dropout": 0, "join": 0, "carry": 0})
 
     def plainly_decoded(self) -> Self:
         """With the decoding settings of the preset that `both_directions` belongs to, on the same engine."""
-        plain = DecodingSettings(split_sentences=self.both_directions, engine=self.engine)
+        plain = DecodingSettings(
+            split_sentences=self.both_directions, safeguards=self.both_directions, engine=self.engine
+        )
         return self.model_copy(update=plain.model_dump())
 
 

@@ -1,17 +1,19 @@
 """The command that translates."""
 
 import io
+import itertools
 import json
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, BinaryIO
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
 
 from typer import Argument, Option
 
 from hfmt.cli.options import Engine, Hub, Model
+from hfmt.data.direction import Direction
 from hfmt.data.text import DECOMPRESSORS
 from hfmt.errors import HfmtError
 from hfmt.files import open_output
@@ -19,6 +21,8 @@ from hfmt.model.hub import DEFAULT
 from hfmt.terminal import console
 
 if TYPE_CHECKING:
+    from hfmt.decoding.assessment import Translation
+    from hfmt.decoding.job import Candidate
     from hfmt.decoding.translator import Translator
 
 _STANDARD = (None, Path("-"))
@@ -31,6 +35,13 @@ def translate(
     target: Annotated[str | None, Option("--to", metavar="LANG")] = None,
     hub: Hub = Path(DEFAULT),
     output: Annotated[Path | None, Option("--output", "-o", help="Written whole or not at all.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print an object a line: source, text, confidence, flags.")] = False,
+    review: Annotated[Path | None, Option(metavar="FILE.xlsx", help="Also write a sheet for corrections.")] = None,
+    memory: Annotated[list[str] | None, Option(metavar="PAIRS", help="Approved translations, which win.")] = None,
+    glossary: Annotated[list[str] | None, Option(metavar="PAIRS", help="Terms, and their translations.")] = None,
+    safeguards: Annotated[
+        bool | None, Option(help="Carry numbers, names and placeholders over, and stop loops.  [default: the model's]")
+    ] = None,
     beam: Annotated[int | None, Option(help="The beam size.  [default: the model's]")] = None,
     n_best: Annotated[
         int | None, Option(help="Give this many candidates with scores, as one JSON list a line.")
@@ -46,22 +57,74 @@ def translate(
     from hfmt.decoding.translator import Translator
     from hfmt.model import hardware
 
-    translator = Translator(model, hub, precision=precision, engine=engine)
+    is_assessed = as_json or review is not None
+    if is_assessed and n_best is not None:
+        raise HfmtError(
+            "--json and --review take one translation a line. Leave out --n-best, which prints JSON itself."
+        )
+    _check_distinct(written=[output, review], read=[*map(Path, memory or []), *map(Path, glossary or [])])
+    translator = Translator(
+        model,
+        hub,
+        precision=precision,
+        engine=engine,
+        safeguards=safeguards,
+        memory=memory or None,
+        glossary=glossary or None,
+    )
     temperature = 1.0 if sample and temperature is None else temperature
     search = translator.search(source, target, beam, 1 if n_best is None else n_best, temperature)
+    translator.guidance(search.direction)
     lines = _standard_input() if file is None or file in _STANDARD else file
-    is_writer = hardware.processes().is_main_process
-    for notice in _check_hardware(translator):
+    is_writer, notices = hardware.processes().is_main_process, _check_hardware(translator)
+    if is_assessed and not translator.calibration(search.direction):
+        notices.append("There is no confidence: that needs a tuned model that hfmt fitted on dev, and the safeguards.")
+    for notice in notices:
         console(stderr=True, quiet=not is_writer).print(notice, style="yellow", soft_wrap=True)
-    with _destination(output if is_writer else Path(os.devnull), lines) as destination:
-        for block in translate_stream(translator, lines, search, seed):
-            for found in block:
-                scored = [{"text": candidate.text, "score": round(candidate.score, 4)} for candidate in found]
-                destination.write(
-                    (json.dumps(scored, ensure_ascii=False) if n_best else found[0].text).encode() + b"\n"
-                )
+
+    with ExitStack() as files:
+        destination = files.enter_context(_destination(output if is_writer else Path(os.devnull), lines))
+        if is_assessed:
+            add = files.enter_context(_sheet(review if is_writer else None, search.direction, lines))
+            assessed = translate_stream(lambda block, own: translator.assessments(block, search, own), lines, seed)
+            blocks = _reviewed(assessed, add, as_json)
+        else:
+            found = translate_stream(lambda block, own: translator.candidates(block, search, own), lines, seed)
+            blocks = ([_as_json(line) if n_best else line[0].text for line in block] for block in found)
+        for block in blocks:
+            destination.write("".join(f"{line}\n" for line in block).encode())
             destination.flush()
     hardware.finish()
+
+
+def _check_distinct(written: list[Path | None], read: list[Path]) -> None:
+    taken = {path.resolve() for path in read}
+    for path in (path for path in written if path is not None and path not in _STANDARD):
+        if path.resolve() in taken:
+            raise HfmtError(f"{path} is named twice, and would be overwritten. Write to another file.")
+        taken.add(path.resolve())
+
+
+def _as_json(candidates: list["Candidate"]) -> str:
+    return json.dumps([{"text": one.text, "score": round(one.score, 4)} for one in candidates], ensure_ascii=False)
+
+
+def _sheet(path: Path | None, direction: Direction, lines: Path | BinaryIO) -> AbstractContextManager[Any]:
+    if path is None:
+        return nullcontext(lambda *_: None)
+    from hfmt.data.review import review_sheet
+
+    return review_sheet(path, direction, lines)
+
+
+def _reviewed(blocks: Iterator[list["Translation"]], add: Callable[..., None], as_json: bool) -> Iterator[list[str]]:
+    """Each block's lines of output, once its rows are on the review sheet."""
+    numbers = itertools.count(1)
+    for block in blocks:
+        for line, number in zip(block, numbers, strict=False):
+            if line.text:
+                add(number, line.source, line.text, line.confidence, line.flags)
+        yield [json.dumps(line._asdict(), ensure_ascii=False) if as_json else line.text for line in block]
 
 
 def _check_hardware(translator: "Translator") -> list[str]:

@@ -8,6 +8,7 @@ from torch import Tensor
 from transformers.generation import GenerateBeamEncoderDecoderOutput
 
 from hfmt.decoding.cache import BeamCache
+from hfmt.decoding.constraints import Constraints
 from hfmt.errors import HfmtError
 from hfmt.model.layers import Layers, check_config
 from hfmt.model.stock import Model
@@ -15,7 +16,7 @@ from hfmt.model.stock import Model
 _OUT = -1e9
 _BLOCK = 128
 # Dropping finished sentences copies the cache, which pays once this share or less is still going.
-_SHRINK_AT = 0.8
+SHRINK_AT = 0.8
 _APPLIED_HERE = (
     transformers.SuppressTokensLogitsProcessor,
     transformers.SuppressTokensAtBeginLogitsProcessor,
@@ -31,6 +32,7 @@ def beam_search(
     generation_config: Any,
     limits: Tensor | None = None,
     layers: Layers | None = None,
+    constraints: Constraints | None = None,
     **model_kwargs: Any,
 ) -> Any:
     """A sentence is done once `num_beams` hypotheses have ended, as with `early_stopping=True`.
@@ -52,7 +54,8 @@ def beam_search(
     most = config.max_length - 1
     limits = input_ids.new_full((len(encoded),), most) if limits is None else limits.clamp(max=most)
     processors = transformers.LogitsProcessorList(p for p in logits_processor if not isinstance(p, _APPLIED_HERE))
-    search = _Search(BeamCache(layers or Layers.of(model), encoded, is_source, beams), limits, config, processors)
+    cache = BeamCache(layers or Layers.of(model), encoded, is_source, beams)
+    search = _Search(cache, limits, config, processors, constraints)
     sequences, scores = search.run()
     if config.return_dict_in_generate:
         return GenerateBeamEncoderDecoderOutput(sequences=sequences, sequences_scores=scores)
@@ -72,7 +75,10 @@ def _check_supported(model: Model, config: Any, prompt: Tensor) -> None:
 class _Search:
     """Tensors named for the live sentences shrink as sentences finish; `best` and `best_scores` cover them all."""
 
-    def __init__(self, cache: BeamCache, limits: Tensor, config: Any, processors: Any) -> None:
+    def __init__(
+        self, cache: BeamCache, limits: Tensor, config: Any, processors: Any, constraints: Constraints | None
+    ) -> None:
+        self.constraints = constraints
         self.cache, self.limits, self.config, self.processors = cache, limits, config, processors
         self.beams, self.end = config.num_beams, config.eos_token_id
         count, self.steps, device = len(limits), int(limits.max()), limits.device
@@ -80,7 +86,7 @@ class _Search:
         self.tokens = limits.new_full((count, self.beams, self.steps + 1), config.pad_token_id, dtype=torch.int32)
         self.tokens[:, :, 0] = config.decoder_start_token_id
         self.scores = torch.full((count, self.beams), _OUT, device=device)
-        self.scores[:, 0] = 0
+        self.scores[:, 0] = -constraints.debt()[:, 0] if constraints else 0
         self.ended = limits.new_zeros(count)
         self.best = self.tokens[:, : config.num_return_sequences].clone()
         self.best_scores = torch.full(self.best.shape[:2], _OUT, device=device)
@@ -95,7 +101,7 @@ class _Search:
                 going = (self.ended < self.beams).nonzero()[:, 0]
                 if not len(going):
                     break
-                if len(going) <= _SHRINK_AT * len(self.live):
+                if len(going) <= SHRINK_AT * len(self.live):
                     self._keep(going)
         return self.best.flatten(0, 1)[:, : step + 2].long(), self.best_scores.flatten()
 
@@ -103,6 +109,8 @@ class _Search:
         beams, rows = self.beams, torch.arange(len(self.live), device=self.live.device)[:, None]
         log_chances = self.cache.logits(self.tokens[:, :, step].flatten()).log_softmax(-1, dtype=torch.float32)
         log_chances.index_fill_(1, self.banned if step else self.banned_first, -torch.inf)
+        if self.constraints:
+            self.constraints.apply(log_chances, self.tokens[:, :, 1 : step + 1])
         if self.processors:
             log_chances = self.processors(self.tokens[:, :, : step + 1].flatten(0, 1).long(), log_chances)
         scores, parents, words = _top_continuations(log_chances, self.scores, 2 * beams)
@@ -124,11 +132,15 @@ class _Search:
         self.tokens = self.tokens[rows, parents]
         self.tokens[:, :, step + 1] = words.gather(1, chosen)
         self.cache.follow(rows, parents)
+        if self.constraints:
+            self.constraints.follow(rows, parents, self.tokens[:, :, 1 : step + 2])
 
     def _keep(self, rows: Tensor) -> None:
         self.live, self.tokens, self.scores = self.live[rows], self.tokens[rows], self.scores[rows]
         self.ended, self.limits = self.ended[rows], self.limits[rows]
         self.cache.keep(rows)
+        if self.constraints:
+            self.constraints.keep(rows)
 
 
 def _top_continuations(log_chances: Tensor, scores: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:

@@ -11,16 +11,18 @@ from typing import Any
 import numpy as np
 import torch
 
-from hfmt.decoding.engine import Outputs, Search, concatenate
+from hfmt.decoding.constraints import Constraints
+from hfmt.decoding.engine import Outputs, Search, concatenate, padded_inputs
 from hfmt.decoding.own_model import TorchEngine
 from hfmt.errors import HfmtError
 from hfmt.files import atomic
 from hfmt.model import hardware, sequences, stock
 from hfmt.model.folder import ModelInfo
 from hfmt.model.sequences import Sequences
-from hfmt.model.vocabulary import BOS, EOS, SPECIALS, UNK, Vocabulary
+from hfmt.model.vocabulary import BOS, EOS, PAD, SPECIALS, UNK, Vocabulary
 
 _BATCH_TOKENS = {"cpu": 1000, "cuda": 20_000}
+_CHECKED_AT_ONCE = 2000
 # In a token's log-probability. Rounding gives about 1e-5, and a misread layer gives whole units.
 _TOLERANCE = 0.01
 # CTranslate2's wheels open this at their first product on a GPU. A torch built for another CUDA does not bring it.
@@ -44,8 +46,8 @@ def export(model_folder: Path, folder: Path, *, int8: bool = False) -> None:
 
 class CTranslate2Engine(TorchEngine):
     """CTranslate2 searches, on the CPU or a GPU. It has one length limit for a whole batch, so the few sentences
-    that reach their own go through the torch engine again, as does any in which it wrote a control token. That
-    engine also does any sampling."""
+    that reach their own go through the torch engine again, as does any in which it wrote a control token or broke a
+    constraint. That engine also does any sampling."""
 
     def __init__(self, folder: Path, info: ModelInfo, precision: str, *, int8: bool) -> None:
         ctranslate2 = library()
@@ -72,10 +74,24 @@ class CTranslate2Engine(TorchEngine):
         tokens, offsets = sequences.parts(found.ids)
         controls = np.concatenate([[0], np.isin(tokens, self.vocabulary.never_generated).cumsum()])
         has_control = np.diff(controls[offsets[:: search.n_best]]) > 0
-        again = np.flatnonzero((longest + 1 >= self.limits(ids)) | has_control)
+        is_unfit = (longest + 1 >= self.limits(ids)) | has_control
+        if search.safeguards:
+            is_unfit |= self._break_constraints(ids, found, search)
+        again = np.flatnonzero(is_unfit)
         chosen = np.arange(len(ids))
         chosen[again] = len(ids) + np.arange(len(again))
         return concatenate([found, super().search(ids.take(again), search)]).take(chosen, search.n_best)
+
+    def _break_constraints(self, ids: Sequences, found: Outputs, search: Search) -> np.ndarray:
+        """For each sentence, whether the constrained search would not have let its outputs be written."""
+        broken = []
+        for start in range(0, len(ids), _CHECKED_AT_ONCE):
+            rows = np.arange(start, min(len(ids), start + _CHECKED_AT_ONCE))
+            constraints = Constraints(self._piece_tables, *padded_inputs(self.model, ids.take(rows)), search.n_best)
+            outputs = sequences.padded(sequences.wrap(found.take(rows, search.n_best).ids, [], EOS), PAD)
+            tokens = torch.from_numpy(outputs).to(self.model.device).view(len(rows), search.n_best, -1)
+            broken.append(constraints.forbid(tokens).cpu().numpy())
+        return np.concatenate(broken)
 
     def _search_all(self, ids: Sequences, search: Search, advance: Callable[[int], None]) -> Outputs:
         pieces, index, lengths = self.vocabulary.pieces, self.vocabulary.ids, sequences.lengths(ids)

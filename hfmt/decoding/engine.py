@@ -11,11 +11,13 @@ import numpy as np
 import pyarrow as pa
 import torch
 
+from hfmt.data.direction import Direction
 from hfmt.errors import HfmtError
 from hfmt.model import hardware, sequences
 from hfmt.model.folder import LENGTH_SLACK
 from hfmt.model.layers import without_cudnn
 from hfmt.model.sequences import Sequences
+from hfmt.model.stock import Model
 
 _CPU_BATCH_BYTES = 300 * 2**20
 # The fewest hypotheses worth a batch of their own, and the most that gain from sharing one.
@@ -32,6 +34,13 @@ class Search:
     length_penalty: float
     n_best: int = 1
     temperature: float | None = None
+    safeguards: bool = False
+    # Whether every sentence is sampled by the same draws, so that its samples depend on it alone.
+    common_draws: bool = False
+
+    @property
+    def direction(self) -> Direction:
+        return Direction(self.source, self.target)
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,11 @@ class Outputs:
 
     ids: Sequences
     scores: np.ndarray
+
+    @classmethod
+    def of(cls, tokens: torch.Tensor, is_text: torch.Tensor, scores: torch.Tensor) -> "Outputs":
+        ids = sequences.from_lengths(tokens[is_text].cpu().numpy(), is_text.sum(1).cpu().numpy())
+        return cls(ids, scores.float().cpu().numpy())
 
     def take(self, inputs: np.ndarray, n_best: int) -> "Outputs":
         rows = (inputs[:, None] * n_best + np.arange(n_best)).ravel()
@@ -54,6 +68,9 @@ class Engine(ABC):
     bytes_a_value = 4
     # Batches searched at once.
     workers = 1
+    # What its text can hold: no-break spaces that it knows, and the marks that carry names and numbers.
+    no_break_spaces = ""
+    has_marks = False
 
     @abstractmethod
     def encode(self, text: pa.Array, search: Search) -> Sequences:
@@ -82,7 +99,7 @@ class Engine(ABC):
 
     def _search_batches(self, batches: list[Sequences], search: Search, workers: int) -> Iterator[Outputs]:
         with without_cudnn():
-            if workers == 1 or len(batches) == 1 or search.temperature is not None:
+            if workers == 1 or len(batches) == 1 or (search.temperature is not None and not search.common_draws):
                 yield from (self._search_or_split(batch, search) for batch in batches)
             else:
                 yield from _pool(workers, hardware.device()).map(partial(self._search_or_split, search=search), batches)
@@ -131,10 +148,16 @@ def _pool(workers: int, device: torch.device) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(workers, initializer=prepare)
 
 
-def generate(model: Any, ids: Sequences, search: Search, **options: Any) -> Outputs:
+def padded_inputs(model: Model, ids: Sequences) -> tuple[torch.Tensor, torch.Tensor]:
+    """The ids as a table on the model's device, and which of its cells are no padding."""
+    inputs = torch.from_numpy(sequences.padded(ids, model.config.pad_token_id))
+    is_source = torch.arange(inputs.shape[1]) < torch.from_numpy(sequences.lengths(ids))[:, None]
+    return inputs.to(model.device), is_source.to(model.device)
+
+
+def generate(model: Model, ids: Sequences, search: Search, **options: Any) -> Outputs:
     """One batch through `model.generate`."""
-    inputs = torch.from_numpy(sequences.padded(ids, model.config.pad_token_id)).to(model.device)
-    mask = torch.arange(inputs.shape[1]) < torch.from_numpy(sequences.lengths(ids))[:, None]
+    inputs, is_source = padded_inputs(model, ids)
     if search.temperature is not None:
         options |= {"do_sample": True, "temperature": search.temperature, "top_k": 0, "num_beams": 1}
     else:
@@ -142,7 +165,7 @@ def generate(model: Any, ids: Sequences, search: Search, **options: Any) -> Outp
     has_beams = options["num_beams"] > 1
     result = model.generate(
         input_ids=inputs,
-        attention_mask=mask.long().to(model.device),
+        attention_mask=is_source.long(),
         num_return_sequences=search.n_best,
         early_stopping=has_beams,
         length_penalty=search.length_penalty if has_beams else 1.0,
@@ -159,10 +182,7 @@ def generate(model: Any, ids: Sequences, search: Search, **options: Any) -> Outp
         by_token = model.compute_transition_scores(result.sequences, result.scores, normalize_logits=True)
         with_end = torch.nn.functional.pad(is_text[:, :-1], (1, 0), value=True)
         scores = by_token.where(with_end, 0).sum(1) / with_end.sum(1) ** search.length_penalty
-    return Outputs(
-        sequences.from_lengths(tokens[is_text].cpu().numpy(), is_text.sum(1).cpu().numpy()),
-        scores.float().cpu().numpy(),
-    )
+    return Outputs.of(tokens, is_text, scores)
 
 
 def concatenate(parts: list[Outputs]) -> Outputs:

@@ -6,12 +6,11 @@ from typing import Any
 
 import pyarrow as pa
 import torch
-from transformers import AutoTokenizer, LogitsProcessorList
+from transformers import AutoTokenizer, LogitsProcessor, LogitsProcessorList
 
 from hfmt.data.languages import Language, fold, parse
 from hfmt.data.text import normalize
 from hfmt.decoding.engine import Engine, Outputs, Search, generate
-from hfmt.decoding.own_model import EndAtLimit
 from hfmt.errors import HfmtError
 from hfmt.model import hardware, sequences, stock
 from hfmt.model.folder import missing
@@ -90,6 +89,18 @@ class OtherEngine(Engine):
         processors = LogitsProcessorList([EndAtLimit(limits, self.tokenizer.eos_token_id)])
         with quiet_transformers():
             return generate(self.model, ids, search, logits_processor=processors, **options)
+
+
+class EndAtLimit(LogitsProcessor):
+    """Gives stock `generate` a length limit for each sentence."""
+
+    def __init__(self, limits: torch.Tensor, end: int) -> None:
+        self.limits, self.end = limits, end
+
+    def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+        at_limit = (self.limits <= input_ids.shape[1]).repeat_interleave(len(scores) // len(self.limits))
+        is_end = torch.arange(scores.shape[1], device=scores.device) == self.end
+        return scores.masked_fill(at_limit[:, None] & ~is_end, -torch.inf)
 
 
 def _load_tokenizer(folder: Path, rows: int) -> Any:

@@ -1,14 +1,15 @@
 """Decoding with a model that hfmt trained."""
 
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import torch
-from transformers import LogitsProcessor, LogitsProcessorList
 
 from hfmt.decoding.beam import beam_search
-from hfmt.decoding.engine import Engine, Outputs, Search, generate
+from hfmt.decoding.cache import BeamCache
+from hfmt.decoding.constraints import Constraints, PieceTables
+from hfmt.decoding.engine import Engine, Outputs, Search, generate, padded_inputs
+from hfmt.decoding.sampling import common_draws, sample
 from hfmt.model import hardware, sequences, stock
 from hfmt.model.folder import ModelInfo
 from hfmt.model.layers import Layers
@@ -28,6 +29,8 @@ class TorchEngine(Engine):
         self.bytes_a_value = self.model.dtype.itemsize
         with torch.no_grad():
             self._layers = Layers.of(self.model)
+        self.no_break_spaces, self.has_marks = self.vocabulary.no_break_spaces, bool(self.vocabulary.marks)
+        self._piece_tables = PieceTables.of(self.vocabulary, self.model.device)
         self.workers = 2 if self.model.device.type == "cuda" else min(_MOST_CPU_WORKERS, torch.get_num_threads())
         # The workers' streams do not wait for the one that loaded the weights.
         hardware.wait_for_device()
@@ -40,19 +43,23 @@ class TorchEngine(Engine):
 
     def search_batch(self, ids: Sequences, search: Search) -> Outputs:
         limits = torch.from_numpy(self.limits(ids)).to(self.model.device)
-        options: dict[str, Any] = {"custom_generate": beam_search, "limits": limits, "layers": self._layers}
-        if search.temperature is not None:
-            options = {"logits_processor": LogitsProcessorList([EndAtLimit(limits, EOS)])}
-        return generate(self.model, ids, search, **options)
+        inputs, is_source = padded_inputs(self.model, ids)
+        rows = search.beam if search.temperature is None else search.n_best
+        constraints = Constraints(self._piece_tables, inputs, is_source, rows) if search.safeguards else None
+        # Constraints decide for themselves where a mark may come.
+        allowed = self.vocabulary.marks if constraints else {}
+        banned = [token for token in self.model.generation_config.suppress_tokens if token not in allowed]
+        if search.temperature is None:
+            options = {"limits": limits, "layers": self._layers, "constraints": constraints, "suppress_tokens": banned}
+            return generate(self.model, ids, search, custom_generate=beam_search, **options)
 
-
-class EndAtLimit(LogitsProcessor):
-    """Gives stock `generate` a length limit for each sentence."""
-
-    def __init__(self, limits: torch.Tensor, end: int) -> None:
-        self.limits, self.end = limits, end
-
-    def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
-        at_limit = (self.limits <= input_ids.shape[1]).repeat_interleave(len(scores) // len(self.limits))
-        is_end = torch.arange(scores.shape[1], device=scores.device) == self.end
-        return scores.masked_fill(at_limit[:, None] & ~is_end, -torch.inf)
+        shape = (len(ids), search.n_best, int(limits.max()))
+        draws = common_draws(*shape[1:]).expand(shape) if search.common_draws else torch.rand(shape)
+        with torch.no_grad():
+            encoded = self.model.get_encoder()(input_ids=inputs, attention_mask=is_source.long()).last_hidden_state
+            cache = BeamCache(self._layers, encoded, is_source, search.n_best)
+            tokens, totals = sample(
+                cache, limits, draws.to(limits.device), search.temperature, limits.new_tensor(banned), constraints
+            )
+        is_text = tokens != EOS
+        return Outputs.of(tokens, is_text, totals / (is_text.sum(1) + 1) ** search.length_penalty)

@@ -11,7 +11,7 @@ from hfmt.data.sentences import split_sentences
 from hfmt.data.text import WIDE_PUNCTUATION
 
 # Letters of the scripts that put no space between words.
-_UNSPACED = regex.compile(r"(?V1)[\p{Line_Break=SA}\p{Tibetan}[[\p{Line_Break=ID}\p{Line_Break=CJ}]&&\p{L}]]")
+UNSPACED = regex.compile(r"(?V1)[\p{Line_Break=SA}\p{Tibetan}[[\p{Line_Break=ID}\p{Line_Break=CJ}]&&\p{L}]]")
 _WIDE_PUNCTUATION = regex.compile(WIDE_PUNCTUATION)
 _PUNCTUATION = regex.compile(r"\p{P}")
 _CLUSTER = regex.compile(r"\X")
@@ -33,6 +33,7 @@ class Gap(Enum):
 class Part(NamedTuple):
     text: str
     gap: Gap = Gap.SPACE
+    starts_sentence: bool = True
 
 
 def split_lines(
@@ -68,16 +69,17 @@ def join(parts: Sequence[Part], translations: Sequence[str]) -> str:
 def _needs_space(gap: Gap, last: str, first: str) -> bool:
     if gap is Gap.INSIDE_WORD or _WIDE_PUNCTUATION.match(last):
         return False
-    return gap is Gap.SPACE or not _UNSPACED.search(last + first)
+    return gap is Gap.SPACE or not UNSPACED.search(last + first)
 
 
 def _cut(part: Part, lang: str) -> list[Part]:
     """Into sentences, or else in two."""
     pieces = split_sentences(part.text, lang)
-    if len(pieces) < 2:
-        place = _place_to_cut(part.text)
-        pieces = [half for half in (part.text[:place].strip(), part.text[place:].strip()) if half]
-    return _parts_of(part, pieces)
+    if len(pieces) > 1:
+        return _parts_of(part, pieces)
+    place = _place_to_cut(part.text)
+    halves = [half for half in (part.text[:place].strip(), part.text[place:].strip()) if half]
+    return _parts_of(part, halves, are_sentences=False)
 
 
 def _place_to_cut(text: str) -> int:
@@ -96,17 +98,17 @@ def _place_to_cut(text: str) -> int:
     return nearest(free) or nearest(between_clusters) or middle
 
 
-def _parts_of(whole: Part, pieces: list[str]) -> list[Part]:
+def _parts_of(whole: Part, pieces: list[str], *, are_sentences: bool = True) -> list[Part]:
     """`pieces` are the whole's text, in order, less some spaces."""
-    parts, end = [Part(piece, whole.gap) for piece in pieces[:1]], 0
+    parts, end = [whole._replace(text=piece) for piece in pieces[:1]], 0
     for before, piece in pairwise(pieces):
         end = whole.text.index(before, end) + len(before)
-        parts.append(Part(piece, _gap(before[-1], whole.text[end])))
+        parts.append(Part(piece, _gap(before[-1], whole.text[end]), are_sentences))
     return parts
 
 
 def _gap(last: str, following: str) -> Gap:
     if following.isspace():
         return Gap.SPACE
-    is_boundary = _UNSPACED.search(last + following) or _PUNCTUATION.match(last) or last == "\N{ZERO WIDTH SPACE}"
+    is_boundary = UNSPACED.search(last + following) or _PUNCTUATION.match(last) or last == "\N{ZERO WIDTH SPACE}"
     return Gap.UNSPACED if is_boundary else Gap.INSIDE_WORD

@@ -4,19 +4,17 @@ import itertools
 import queue
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import BinaryIO, TypeVar
 
 from accelerate.utils import gather_object
 
 from hfmt.data.text import iter_lines
-from hfmt.decoding.translator import Candidate, Translator
 from hfmt.model import hardware
 from hfmt.settings import check_seed
 
-if TYPE_CHECKING:
-    from hfmt.decoding.engine import Search
+Line = TypeVar("Line")
 
 # Large enough that sorting by length makes even batches.
 _BLOCK_LINES = {"cpu": 4_000, "cuda": 100_000}
@@ -27,9 +25,9 @@ _LONGEST_WAIT_SECONDS = 2
 
 
 def translate_stream(
-    translator: Translator, source: Any, search: "Search", seed: int
-) -> Iterator[list[list[Candidate]]]:
-    """Each block of lines' candidates, as soon as they are ready. `source` is a path or a binary stream.
+    translate: Callable[[list[str], int], list[Line]], source: Path | BinaryIO, seed: int
+) -> Iterator[list[Line]]:
+    """What `translate` makes of each block of lines and a seed, as soon as it is ready.
 
     Under a launcher the main process reads, and all share each block's work.
     """
@@ -38,9 +36,7 @@ def translate_stream(
     rank, count = processes.process_index, processes.num_processes
     blocks = _blocks(source, count * _BLOCK_LINES[hardware.device().type]) if rank == 0 else iter(())
     for number, block in enumerate(iter(lambda: hardware.as_main_sees(next(blocks, None)), None)):
-        shares = gather_object(
-            [translator.candidates(block[rank::count], search, (seed + number * count + rank) % 2**32)]
-        )
+        shares = gather_object([translate(block[rank::count], (seed + number * count + rank) % 2**32)])
         yield [shares[line % count][line // count] for line in range(len(block))]
 
 

@@ -1,22 +1,26 @@
 """Text in, text out: line N of the result answers line N of the input."""
 
-import itertools
 import operator
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from hfmt.data.direction import Direction
 from hfmt.data.languages import parse
-from hfmt.data.text import normalize
-from hfmt.decoding import segments
-from hfmt.decoding.segments import Part
+from hfmt.decoding.assessment import Translation
+from hfmt.decoding.confidence import Calibration, load_calibration
+from hfmt.decoding.drafts import Draft, PlainDraft, Splitter, guarded_drafts
+from hfmt.decoding.guidance import Guidance, Pairs, read_guidance
+from hfmt.decoding.job import Candidate, Job
+from hfmt.decoding.protection import STAND_IN
+from hfmt.decoding.sentence import Languages
 from hfmt.errors import HfmtError
 from hfmt.model import hub as local_hub
 from hfmt.model import sequences
+from hfmt.model.conventions import Conventions, load_conventions
 from hfmt.model.folder import INFO, ModelInfo
 from hfmt.model.vocabulary import FILE as VOCABULARY
 from hfmt.settings import check_seed, validate
@@ -29,22 +33,23 @@ _MOST_CANDIDATES = 64
 _COLDEST, _HOTTEST = 0.01, 100
 
 
-class Candidate(NamedTuple):
-    """`score` is the log-probability over `tokens` to the power of the length penalty."""
-
-    text: str
-    score: float
-    tokens: int
-
-
 class Translator:
     """A model by folder, by name in a local hub, or by its `owner/name` on the Hugging Face Hub.
 
-    The weights load at the first translation.
+    The weights load at the first translation. `memory` and `glossary` are pairs, as `load_parallel` takes them.
+    `safeguards` is as the model's setting, unless it is given.
     """
 
     def __init__(
-        self, model: str | Path, hub: str | Path = local_hub.DEFAULT, *, precision: str = "auto", engine: str = "torch"
+        self,
+        model: str | Path,
+        hub: str | Path = local_hub.DEFAULT,
+        *,
+        precision: str = "auto",
+        engine: str = "torch",
+        safeguards: bool | None = None,
+        memory: Pairs = None,
+        glossary: Pairs = None,
     ) -> None:
         validate({"precision": precision, "engine": engine})
         self.folder, self.precision, self.engine_name = local_hub.resolve(model, Path(hub)), precision, engine
@@ -55,6 +60,13 @@ class Translator:
             raise HfmtError(f"{model} is a CTranslate2 export. Name the model that it was made from.")
         if self.info is None and engine != "torch":
             raise HfmtError(f"Only a model that hfmt trained runs on the {engine} engine.")
+        self._memory, self._glossary = memory, glossary
+        self._guidance: dict[Direction, Guidance] = {}
+        is_guided = memory is not None or glossary is not None
+        if is_guided and safeguards is False:
+            raise HfmtError("A memory or a glossary needs the safeguards on.")
+        by_default = is_guided or self.info is None or self.info.has_safeguards
+        self.safeguards = by_default if safeguards is None else safeguards
 
     @cached_property
     def engine(self) -> "Engine":
@@ -114,36 +126,38 @@ class Translator:
         """`n` candidates a line. Where a line is split, candidate k joins the kth candidates of its parts."""
         return self.candidates(lines, self.search(source, target, beam, n, temperature), seed)
 
+    def assess(
+        self, lines: Iterable[str], source: str | None = None, target: str | None = None, *, beam: int | None = None
+    ) -> list[Translation]:
+        """Each line's translation, with its confidence and flags."""
+        return self.assessments(lines, self.search(source, target, beam))
+
     def candidates(self, lines: Iterable[str], search: "Search", seed: int = 0) -> list[list[Candidate]]:
-        parts = self._split(lines, search)
-        remaining = iter(self._search_parts(parts, search, seed))
-        return [_join(line, list(itertools.islice(remaining, len(line))), search.n_best) for line in parts]
+        return self.job(lines, search, seed).candidates()
 
-    def candidates_by_part(
-        self, lines: Iterable[str], search: "Search", seed: int = 0
-    ) -> tuple[list[list[Part]], list[list[Candidate]]]:
-        """Each line's parts, and the candidates of every part."""
-        parts = self._split(lines, search)
-        return parts, self._search_parts(parts, search, seed)
+    def assessments(self, lines: Iterable[str], search: "Search", seed: int = 0) -> list[Translation]:
+        return self.job(lines, search, seed).assessments(self.calibration(search.direction))
 
-    def _search_parts(self, parts: list[list[Part]], search: "Search", seed: int) -> list[list[Candidate]]:
-        import torch
+    def calibration(self, direction: Direction) -> Calibration | None:
+        """What confidence goes by. It was fitted under safeguards, and holds only there."""
+        return load_calibration(self.folder, direction) if self.info and self.safeguards else None
 
+    def job(self, lines: Iterable[str], search: "Search", seed: int = 0) -> Job:
+        """The lines with the model's answers, from which candidates, flags and confidence all follow."""
         check_seed(seed)
-        texts = [part.text for line in parts for part in line]
-        # Sampling must draw anew for a repeated sentence; beam search would only find the same again.
-        inputs = list(dict.fromkeys(texts)) if search.temperature is None else texts
-        with torch.random.fork_rng(enabled=search.temperature is not None):
-            if search.temperature is not None:
-                torch.manual_seed(seed)
-            found = self.engine.search(self.engine.encode(pa.array(inputs, pa.string()), search), search)
-        tokens = (sequences.lengths(found.ids) + 1).tolist()
-        flat = list(map(Candidate, self.engine.decode(found.ids), found.scores.tolist(), tokens))
-        candidates = [flat[start : start + search.n_best] for start in range(0, len(flat), search.n_best)]
-        if search.temperature is None:
-            by_text = dict(zip(inputs, candidates, strict=True))
-            candidates = [by_text[text] for text in texts]
-        return candidates
+        if isinstance(lines, str):
+            raise HfmtError("Give a list of lines, not one string.")
+        lines = list(map(_checked, lines))
+        return Job(self.engine, search, lines, self._drafts(lines, search), seed)
+
+    def guidance(self, direction: Direction) -> Guidance:
+        """The memory and the glossary, read once for each direction."""
+        if direction not in self._guidance:
+            # A file that does not state its languages has them in the order that the model was trained with.
+            first = self.info.directions[0] if self.info else direction
+            order = first if set(first) == set(direction) else direction
+            self._guidance[direction] = read_guidance(self._memory, self._glossary, direction, order)
+        return self._guidance[direction]
 
     def search(
         self,
@@ -170,20 +184,32 @@ class Translator:
             raise HfmtError(f"A beam of {beam} cannot give {n_best} candidates.")
         penalty = self.info.length_penalty(source, target) if self.info else 1.0
         # transformers refuses a temperature that is an int.
-        return Search(source, target, beam, penalty, n_best, None if temperature is None else float(temperature))
+        temperature = None if temperature is None else float(temperature)
+        return Search(source, target, beam, penalty, n_best, temperature, self.safeguards)
 
-    def _split(self, lines: Iterable[str], search: "Search") -> list[list[Part]]:
-        if isinstance(lines, str):
-            raise HfmtError("Give a list of lines, not one string.")
-        longest = self.info.longest_source if self.info else self.engine.max_source // 2
-        by_sentence = self.info.settings["split_sentences"] if self.info else True
-        no_break_spaces = self.engine.vocabulary.no_break_spaces if self.info else ""  # type: ignore[attr-defined]
+    def _drafts(self, lines: list[str], search: "Search") -> Sequence[Draft]:
+        engine = self.engine
+        longest = self.info.longest_source if self.info else engine.max_source // 2
 
         def too_long(texts: list[str]) -> list[bool]:
-            return (sequences.lengths(self.engine.encode(pa.array(texts, pa.string()), search)) > longest).tolist()
+            # A stand-in will be one mark.
+            shortened = pa.array(
+                [STAND_IN.sub("1", text) for text in texts] if search.safeguards else texts, pa.string()
+            )
+            return (sequences.lengths(engine.encode(shortened, search)) > longest).tolist()
 
-        cleaned = [_clean(line, no_break_spaces) for line in lines]
-        return segments.split_lines(cleaned, search.source, by_sentence, too_long)
+        by_sentence = self.info.settings["split_sentences"] if self.info else True
+        splitter = Splitter(search.source, by_sentence, engine.no_break_spaces, too_long)
+        if not search.safeguards:
+            return list(map(PlainDraft, splitter.split(lines)))
+        source, target = (self._conventions.get(lang) or Conventions.of_label(lang) for lang in search.direction)
+        return guarded_drafts(
+            lines, splitter, Languages(source, target, engine.has_marks), self.guidance(search.direction)
+        )
+
+    @cached_property
+    def _conventions(self) -> dict[str, Conventions]:
+        return load_conventions(self.folder) if self.info else {}
 
 
 def _is_same_language(label: str, other: str) -> bool:
@@ -191,23 +217,11 @@ def _is_same_language(label: str, other: str) -> bool:
     return len({(found.code, found.script, found.region, found.variant) for found in map(parse, (label, other))}) == 1
 
 
-def _clean(line: str, no_break_spaces: str) -> str:
+def _checked(line: str) -> str:
     if not isinstance(line, str):
         raise HfmtError(f"Each line must be a string, not a {type(line).__name__}.")
     try:
         line.encode()
     except UnicodeEncodeError:
         raise HfmtError(f"A line holds a lone surrogate, which is not text: {line[:60]!a}") from None
-    return normalize(line, keep=no_break_spaces)
-
-
-def _join(parts: Sequence[Part], by_part: Sequence[Sequence[Candidate]], n: int) -> list[Candidate]:
-    if len(by_part) == 1:
-        return list(by_part[0])
-    joined = []
-    for rank in range(n):
-        same = [candidates[rank] for candidates in by_part]
-        score = sum(candidate.score for candidate in same) / max(1, len(same))
-        text = segments.join(parts, [candidate.text for candidate in same])
-        joined.append(Candidate(text, score, sum(candidate.tokens for candidate in same)))
-    return joined
+    return line

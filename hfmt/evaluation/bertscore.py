@@ -14,7 +14,7 @@ from typing import Any
 import huggingface_hub
 import torch
 from bert_score.utils import bert_cos_score_idf, model2layers, sent_encode
-from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel
 
 from hfmt.errors import HfmtError
 from hfmt.evaluation.languages import is_english
@@ -35,7 +35,7 @@ HUB_TIMEOUT_SECONDS = 10
 class BertScorer:
     name: str
     num_layers: int
-    model: Any
+    model: PreTrainedModel
     tokenizer: Any
 
     def signature(self, reference_count: int) -> str:

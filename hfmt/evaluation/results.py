@@ -59,6 +59,16 @@ class StageTime(BaseModel):
     seconds: FiniteFloat
 
 
+class ConfidenceCheck(BaseModel):
+    """Lines' confidence against their own chrF. The quarters are by confidence."""
+
+    spearman: float | None
+    mean_confidence: float
+    mean_chrf: float
+    chrf_of_lowest_quarter: float
+    chrf_of_highest_quarter: float
+
+
 class Result(BaseModel):
     """One row, as a run writes it and the report reads it. docs/report.md explains the fields."""
 
@@ -80,6 +90,7 @@ class Result(BaseModel):
     chrf_signature: str | None = None
     chrfpp_signature: str | None = None
     bertscore_signature: str | None = None
+    confidence: ConfidenceCheck | None = None
     caveats: list[str] = [UNCHECKED]
 
     preset: str

@@ -1,6 +1,8 @@
 """The text behind a score."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+Line = TypeVar("Line")
 
 
 class Texts(NamedTuple):
@@ -14,5 +16,5 @@ class Texts(NamedTuple):
         return Texts(*(scored_lines(lines, self.references) for lines in self))
 
 
-def scored_lines(lines: list[str], references: list[str]) -> list[str]:
+def scored_lines(lines: list[Line], references: list[str]) -> list[Line]:
     return [line for line, reference in zip(lines, references, strict=True) if reference]

@@ -55,6 +55,11 @@ class ModelInfo:
             earlier_mixes=[*earlier.earlier_mixes, earlier.mix],
         )
 
+    @property
+    def has_safeguards(self) -> bool:
+        """A model that records no such setting has that of its preset, which `both_directions` tells."""
+        return self.settings.get("safeguards", self.settings.get("both_directions", False))
+
     def length_penalty(self, source: str, target: str) -> float:
         return self.length_penalties.get(Direction(source, target).label, self.settings["length_penalty"])
 

@@ -20,6 +20,7 @@ from hfmt.errors import HfmtError
 from hfmt.files import write_json
 from hfmt.model import sequences
 from hfmt.model.folder import damaged, read_record
+from hfmt.model.marks import MARKS
 from hfmt.model.sequences import Sequences
 
 # Since format 2, pieces may hold no-break spaces.
@@ -30,6 +31,7 @@ SPECIALS = ("<s>", "<pad>", "</s>", "<unk>", "<mask>", "<synthetic>")
 BOS, PAD, EOS, UNK, MASK, SYNTHETIC = range(len(SPECIALS))
 BYTES = tuple(f"<0x{byte:02X}>" for byte in range(256))
 WORD_START = "▁"
+_MARK_PIECES = (*MARKS, *(WORD_START + mark for mark in MARKS))
 _LINES_AT_ONCE, _WORDS_AT_ONCE = 500_000, 500
 _MOST_WORDS = 1_000_000
 
@@ -52,11 +54,12 @@ class Vocabulary:
         self._tokenizers: dict[str, Tokenizer] = {}
 
     @classmethod
-    def learn(cls, texts: Mapping[str, Iterable[Text]], size: int, *, joint: bool) -> Self:
-        """Learn at most `size` pieces for each language, or for all of them together."""
+    def learn(cls, texts: Mapping[str, Iterable[Text]], size: int, *, joint: bool, with_marks: bool = False) -> Self:
+        """Learn at most `size` pieces for each language, or for all of them together. Marks come on top."""
+        marks = list(_MARK_PIECES) if with_marks else []
         counts = {lang: _count_words(columns) for lang, columns in texts.items()}
         if not joint:
-            return cls({lang: _learn_pieces(table, size) for lang, table in counts.items()})
+            return cls({lang: _learn_pieces(table, size) + marks for lang, table in counts.items()})
         # Weighted up, or a small language beside a large one would be spelt out letter by letter.
         totals = {lang: max(1, pc.sum(table["count"]).as_py() or 0) for lang, table in counts.items()}
         weighted = [
@@ -65,7 +68,7 @@ class Vocabulary:
             )
             for lang, table in counts.items()
         ]
-        return cls(dict.fromkeys(texts, _learn_pieces(_add_counts(weighted), size)))
+        return cls(dict.fromkeys(texts, _learn_pieces(_add_counts(weighted), size) + marks))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -87,9 +90,16 @@ class Vocabulary:
 
     @cached_property
     def never_generated(self) -> list[int]:
-        """Control ids, padding pieces, and the bytes that would break a line."""
+        """Control ids, padding pieces, the bytes that would break a line, and marks, unless the source has them."""
         controls = [index for index in range(len(self.controls)) if index != EOS]
-        return [*controls, *(self.ids[byte] for byte in BYTES[:32]), *range(self._used, len(self))]
+        return [*controls, *(self.ids[byte] for byte in BYTES[:32]), *range(self._used, len(self)), *self.marks]
+
+    @cached_property
+    def marks(self) -> dict[int, int]:
+        """For the id of each piece that is a mark, which mark it is. Empty if the vocabulary was learnt without."""
+        if not all(piece in self.ids for piece in _MARK_PIECES):
+            return {}
+        return {self.ids[piece]: MARKS.index(piece[-1]) for piece in _MARK_PIECES}
 
     @cached_property
     def starts_word(self) -> np.ndarray:

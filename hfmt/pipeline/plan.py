@@ -10,6 +10,7 @@ from hfmt.pipeline.catalogue import RECIPES, Recipe
 from hfmt.pipeline.graph import cache
 from hfmt.pipeline.graph.display import Display
 from hfmt.pipeline.graph.nodes import Stage, stages_of
+from hfmt.pipeline.stages.decoding import for_users
 from hfmt.pipeline.stages.scoring import BertScore, Score
 from hfmt.pipeline.stages.training import Train
 from hfmt.pipeline.study import MissingCorpusError, Study, System
@@ -39,7 +40,9 @@ class Plan:
         self.cells: list[Cell] = []
         for name, system in self.systems.items():
             for direction in study.directions:
-                scored = Score(study.out, system.models[direction], study.scored_splits(direction))
+                scored = Score(
+                    study.out, for_users(study.out, system.models[direction]), study.scored_splits(direction)
+                )
                 self.cells.append(Cell(name, scored, BertScore(scored) if bertscore else None))
 
     @cached_property

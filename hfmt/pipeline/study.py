@@ -279,7 +279,9 @@ class Study:
         """Each direction's best on dev, unless the run was given one."""
         if "length_penalty" in self.overrides:
             return system
-        tuned = {direction: SetDecoding(self.out, model, model.dev) for direction, model in system.models.items()}
+        tuned = {
+            direction: SetDecoding(self.out, model, tunes_penalty=True) for direction, model in system.models.items()
+        }
         return replace(system, models=tuned)
 
     def need(self, corpora: list[Corpus], missing: Callable[[Direction], str]) -> list[Corpus]:

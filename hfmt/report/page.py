@@ -68,6 +68,7 @@ def _blocks(study: StudyResults, translations: Translations, cache: ReportCache)
         score_blocks.headlines(study),
         *(Paragraph(note, "notice") for note in notes),
         *score_blocks.overview(study, reported, cache),
+        *score_blocks.confidence(study),
         *score_blocks.paper_tables(study, reported),
         *score_blocks.bertscore_figures(study, cache),
         *run_blocks.curves(trained, cache),

@@ -76,6 +76,29 @@ def _overview_table(study: StudyResults, direction: Direction, split: str, their
     return Table(f"{direction}, {split}", columns, [[row[column] for column in columns] for row in rows])
 
 
+def confidence(study: StudyResults) -> list[Block]:
+    rows: list[list[str | Text]] = []
+    for direction in study.directions:
+        for recipe, cell in study.cells(direction, "test").items():
+            if check := cell.first.confidence:
+                spearman = NOTHING if check.spearman is None else f"{check.spearman:.2f}"
+                means = (
+                    check.mean_confidence,
+                    check.mean_chrf,
+                    check.chrf_of_lowest_quarter,
+                    check.chrf_of_highest_quarter,
+                )
+                rows.append([Text(recipe, style="name"), str(direction), spearman, *(f"{mean:.1f}" for mean in means)])
+    if not rows:
+        return []
+    note = (
+        "A line's confidence is the chrF that the model expects of it. It was fitted on dev, and stands here beside "
+        "each test line's true chrF, for the lowest seed."
+    )
+    columns = ["Recipe", "Direction", "Spearman", "Expected", "True", "Least sure quarter", "Surest quarter"]
+    return [Heading("How well confidence held"), Paragraph(note), Table("Sentence chrF", columns, rows, numbers_from=2)]
+
+
 def paper_tables(study: StudyResults, reported: PaperScores) -> list[Block]:
     ran = {recipe for cells in study.leading_cells.values() for recipe in cells}
     columns = [Text("Recipe")]

@@ -15,6 +15,14 @@ from hfmt.model.sequences import Sequences
 from hfmt.model.vocabulary import Vocabulary
 
 
+class Marked(NamedTuple):
+    """Some rows of a corpus again, with marks in place of their names, numbers and placeholders."""
+
+    rows: np.ndarray
+    source: Sequences
+    target: Sequences
+
+
 class Encoded(NamedTuple):
     """One direction of one corpus, without tags or end marks."""
 
@@ -24,6 +32,7 @@ class Encoded(NamedTuple):
     target_lang: str
     source: Sequences
     target: Sequences
+    marked: Marked | None = None
 
 
 class EncodedText(NamedTuple):

@@ -45,10 +45,7 @@ class Pairs:
         ]
 
     def draw(self, rows: np.ndarray, longest: int, rng: np.random.Generator) -> tuple[Sequences, Sequences]:
-        sides = [
-            text.take(self._kept[rows]).cast(pa.large_list(pa.int32()))
-            for text in (self.encoded.source, self.encoded.target)
-        ]
+        sides = self._sides(self._kept[rows], longest - len(self.prefix) - 1, rng)
         if self.settings.join:
             sides = _join_some(sides, self.settings.join, min(longest, _LONGEST_JOINED) - len(self.prefix) - 1, rng)
         chosen, rate = rng.random(len(sides[0])) < SHARE_OF_SENTENCES, self.settings.bpe_dropout
@@ -61,6 +58,20 @@ class Pairs:
         source, target = map(finish, sides, self._dropouts, (self.prefix, [EOS]))
         return source, target
 
+    def _sides(self, rows: np.ndarray, longest: int, rng: np.random.Generator) -> list[Sequences]:
+        """Where a row has a marked form of at most `longest` tokens, that is taken `carry` of the time."""
+        plain, marked = (self.encoded.source, self.encoded.target), self.encoded.marked
+        if not self.settings.carry or marked is None or not len(marked.rows):
+            return [_take(text, rows) for text in plain]
+        place = np.searchsorted(marked.rows, rows).clip(max=len(marked.rows) - 1)
+        fits = np.maximum(sequences.lengths(marked.source), sequences.lengths(marked.target)) <= longest
+        is_marked = (marked.rows[place] == rows) & fits[place] & (rng.random(len(rows)) < self.settings.carry)
+        order = np.argsort(np.argsort(is_marked, kind="stable"))
+        return [
+            pa.concat_arrays([_take(text, rows[~is_marked]), _take(other, place[is_marked])]).take(order)
+            for text, other in zip(plain, (marked.source, marked.target), strict=True)
+        ]
+
     def describe(self) -> dict[str, Any]:
         return {
             "origin": self.encoded.origin,
@@ -71,6 +82,10 @@ class Pairs:
             "too_long": len(self.encoded.source) - len(self.sizes),
             "repeat": self.repeat,
         }
+
+
+def _take(text: Sequences, rows: np.ndarray) -> Sequences:
+    return text.take(rows).cast(pa.large_list(pa.int32()))
 
 
 def _join_some(sides: list[Sequences], share: float, longest: int, rng: np.random.Generator) -> list[Sequences]:

@@ -92,7 +92,7 @@ class PackedTrainer(Seq2SeqTrainer):
             for index in range(first, first + accumulation):
                 yield {"batch": shares[index], "share": index, "tokens": batch.target_tokens, "position": position}
 
-    def training_step(self, model: Any, inputs: dict[str, Any], num_items_in_batch: Any = None) -> Tensor:
+    def training_step(self, model: torch.nn.Module, inputs: dict[str, Any], num_items_in_batch: Any = None) -> Tensor:
         # Seeded by its place in the training, so that a resumed run draws the same dropout.
         place = (self.stream.seed, self.state.global_step, inputs["share"])
         self._generator.manual_seed(int(np.random.SeedSequence(place).generate_state(1)[0]))
@@ -126,7 +126,7 @@ class PackedTrainer(Seq2SeqTrainer):
         self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
         return metrics
 
-    def _get_grad_norm(self, model: Any, grad_norm: Any = None) -> Any:
+    def _get_grad_norm(self, model: torch.nn.Module, grad_norm: Any = None) -> Any:
         """Logged only where clipping has computed it: for the log alone it is two passes over every gradient."""
         return grad_norm
 

@@ -82,7 +82,7 @@ def test_lines_that_never_pause_are_answered_too(translator, monkeypatch):
     monkeypatch.setattr(streaming, "_LONGEST_WAIT_SECONDS", 0)
     reading, writing = os.pipe()
     with open(reading, "rb") as source, open(writing, "wb", buffering=0) as sink:
-        blocks = streaming.translate_stream(translator, source, translator.search(None, None), 0)
+        blocks = streaming.translate_stream(lambda block, _: translator.translate(block), source, 0)
         sink.write(b"ev\n")
         assert len(next(blocks)) == 1
         sink.write(b"ev\n" * 3)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from hfmt.decoding.confidence import SAMPLES
 from hfmt.model import hardware
 from hfmt.pipeline.stages.corpus import Corpus
 from hfmt.settings import Settings, ShapeSettings
@@ -31,9 +32,10 @@ def training_work(tokens: float, shape: ShapeSettings) -> float:
     return _PASSES_A_STEP * tokens * weights(shape)
 
 
-def decoding_work(text: Corpus, settings: Settings) -> float:
-    slowness = _SEARCH_SLOWNESS[hardware.device().type]
-    return slowness * epoch_tokens([text]) * (settings.beam + _FIXED_BEAMS) * weights(settings)
+def decoding_work(text: Corpus, settings: Settings, *, assessed: bool = False) -> float:
+    """With `assessed`, the samples for confidence count too."""
+    beams = settings.beam + _FIXED_BEAMS + (SAMPLES + _FIXED_BEAMS if assessed else 0)
+    return _SEARCH_SLOWNESS[hardware.device().type] * epoch_tokens([text]) * beams * weights(settings)
 
 
 def _target_words(corpus: Corpus) -> float:

@@ -1,19 +1,20 @@
 """The stage that changes how a trained model decodes, so that no such change trains it again."""
 
 import shutil
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from hfmt.data.schema import column
-from hfmt.decoding import segments
+from hfmt.decoding.confidence import FEWEST_LINES, Calibration, save_calibrations, sentence_chrf
+from hfmt.decoding.job import Job
 from hfmt.decoding.translator import Translator
 from hfmt.evaluation.scoring import score
 from hfmt.model.folder import ModelInfo
 from hfmt.model.vocabulary import Vocabulary
 from hfmt.pipeline.graph.nodes import Stage
-from hfmt.pipeline.stages.corpus import Corpus
 from hfmt.pipeline.stages.costs import decoding_work
 from hfmt.pipeline.stages.models import ModelStage, Schooling
 from hfmt.settings import DecodingSettings
@@ -24,18 +25,21 @@ _PENALTIES = (1.0, 1.2, 0.8, 1.4, 0.6, 1.7, 2.0)
 
 
 class SetDecoding(Stage, ModelStage):
-    """A copy of a model with its decoding settings, and with the best length penalty for each corpus of `tune_on`."""
+    """A copy of a model with its decoding settings. Dev may choose its length penalties and fit its confidence."""
 
     kind = "tune"
-    version = 2
+    version = 3
 
-    def __init__(self, out: Path, model: ModelStage, tune_on: Sequence[Corpus] = ()) -> None:
-        label = f"{'length penalty' if tune_on else 'decoding settings'} for {model.name}"
-        super().__init__(out, label, [model.trained, *tune_on])
-        self._trained, self.tune_on = model.trained, tune_on
+    def __init__(self, out: Path, model: ModelStage, *, tunes_penalty: bool = False, calibrates: bool = False) -> None:
+        self.tunes_penalty, self.calibrates = tunes_penalty, calibrates
+        jobs = {"length penalty": tunes_penalty, "confidence": calibrates}
+        label = " and ".join(job for job, is_done_here in jobs.items() if is_done_here) or "decoding settings"
+        self._tuned_on = model.dev if tunes_penalty or calibrates else ()
+        super().__init__(out, f"{label} for {model.name}", [model.trained, *self._tuned_on])
+        self._trained = model.trained
         self.name, self.settings, self.dev, self.tokens_seen = model.name, model.settings, model.dev, model.tokens_seen
-        self.size = f"{sum(corpus.rows for corpus in tune_on):,} dev sentences" if tune_on else ""
-        self.work = sum(decoding_work(corpus.side("source"), self.settings) for corpus in tune_on)
+        self.size = f"{sum(dev.rows for dev in self._tuned_on):,} dev sentences" if self._tuned_on else ""
+        self.work = sum(decoding_work(dev.side("source"), self.settings, assessed=calibrates) for dev in self._tuned_on)
 
     @property
     def model_folder(self) -> Path:
@@ -50,7 +54,8 @@ class SetDecoding(Stage, ModelStage):
 
     def reads(self) -> Any:
         changed = self.settings.changed(DecodingSettings)
-        return [{name: changed[name] for name in self.settings.for_the_model() if name in changed}, _PENALTIES]
+        recorded = {name: changed[name] for name in self.settings.for_the_model() if name in changed}
+        return [recorded, _PENALTIES if self.tunes_penalty else None, self.calibrates]
 
     def build(self, folder: Path, progress: Progress) -> str:
         from hfmt.model.stock import generation_config
@@ -63,23 +68,46 @@ class SetDecoding(Stage, ModelStage):
         info = replace(info, settings=info.settings | decoding)
         info.save(copy)
         translator = Translator(copy, precision=self.settings.precision)
-        chosen = {dev.direction.label: self._choose(translator, dev) for dev in self.tune_on}
-        replace(info, length_penalties=chosen).save(copy)
-        return ", ".join(f"{direction} {penalty}" for direction, penalty in chosen.items())
+        penalties, calibrations = {}, {}
+        for dev in self._tuned_on:
+            sources, references = (column(dev.load(), side).to_pylist() for side in ("source", "target"))
+            job = translator.job(sources, translator.search(*dev.direction, n_best=self.settings.beam))
+            if self.tunes_penalty:
+                penalties[dev.direction.label] = _choose_penalty(job, references)
+            if self.calibrates and len(sources) >= FEWEST_LINES:
+                calibrations[dev.direction] = _calibrate(job, references)
+        replace(info, length_penalties=penalties).save(copy)
+        if calibrations:
+            save_calibrations(copy, calibrations)
+        return ", ".join(f"{direction} {penalty}" for direction, penalty in penalties.items())
 
-    def _choose(self, translator: Translator, dev: Corpus) -> float:
-        """The penalty only ranks the hypotheses that a search has ended, so one search serves them all."""
-        pairs, search = dev.load(), translator.search(dev.source_lang, dev.target_lang, n_best=self.settings.beam)
-        parts, candidates = translator.candidates_by_part(column(pairs, "source").to_pylist(), search)
-        references = column(pairs, "target").to_pylist()
 
-        def bleu(penalty: float) -> float:
-            power = search.length_penalty - penalty
-            best = iter([max(part, key=lambda one: one.score * one.tokens**power).text for part in candidates])
-            lines = [segments.join(line, [next(best) for _ in line]) for line in parts]
-            return score(lines, references, lang=search.target)["bleu"]
+def _choose_penalty(job: Job, references: list[str]) -> float:
+    """The best by BLEU, at which the job is left."""
 
-        return max(_PENALTIES, key=bleu)
+    def bleu(penalty: float) -> float:
+        job.rank_again(penalty)
+        return score([line.text for line in job.written()], references, lang=job.search.target)["bleu"]
+
+    best = max(_PENALTIES, key=bleu)
+    job.rank_again(best)
+    return best
+
+
+def _calibrate(job: Job, references: list[str]) -> Calibration:
+    texts = [line.text for line in job.written()]
+    (chrf,), is_translated = sentence_chrf(texts, [references]), [bool(draft.inputs) for draft in job.drafts]
+    # Lines that never reach the model have their own confidence, unless they are all there is.
+    rows = np.flatnonzero(is_translated) if any(is_translated) else np.arange(len(texts))
+    length_ratio, signs = sum(map(len, references)) / sum(map(len, job.lines)), job.signs(texts)
+    return Calibration.fit([signs[row] for row in rows], chrf[rows], length_ratio)
+
+
+def for_users(out: Path, model: ModelStage) -> ModelStage:
+    """The model as it is published: with confidence, which the models of earlier rounds have no use for."""
+    if not (model.settings.safeguards and model.dev):
+        return model
+    return SetDecoding(out, model, tunes_penalty=model.tunes_penalty, calibrates=True)
 
 
 def with_decoding(out: Path, model: ModelStage) -> ModelStage:

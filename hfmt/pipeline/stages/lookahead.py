@@ -4,11 +4,20 @@ from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
+import pyarrow as pa
+
+from hfmt.augment import carrying
+from hfmt.data.arrays import spread_rows
+from hfmt.data.groups import Group, split_by_kind
+from hfmt.data.kinds import Kind
 from hfmt.data.line_sets import LineSet
+from hfmt.data.schema import column, select
+from hfmt.model.conventions import Conventions
 from hfmt.model.vocabulary import Vocabulary
 from hfmt.pipeline.graph.nodes import stages_of
 from hfmt.pipeline.stages.corpus import Corpus
-from hfmt.training.encoding import CorpusEncoder, Encoded, EncodedText
+from hfmt.training.conventions import learn_conventions
+from hfmt.training.encoding import CorpusEncoder, Encoded, EncodedText, Marked
 
 Parts = Sequence[Encoded | EncodedText]
 _WORKERS = 4
@@ -23,6 +32,7 @@ class Lookahead:
         self._workers = ThreadPoolExecutor(_WORKERS)
         self._vocabulary: Path | None = None
         self._futures: dict[tuple[str, str], Future[tuple[Parts, LineSet]]] = {}
+        self._conventions: dict[tuple[str, ...], Future[dict[str, Conventions]]] = {}
 
     def start(self, vocabulary: Path, corpora: Sequence[Corpus]) -> None:
         """Begin on the corpora whose stages are done, and forget all that are not among `corpora`."""
@@ -38,6 +48,14 @@ class Lookahead:
             for name, corpus in ready.items()
         }
 
+    def conventions(self, corpora: Sequence[Corpus]) -> Future[dict[str, Conventions]]:
+        """Learnt once from the real pairs among `corpora`, which all rounds of a recipe share."""
+        real = _real_pairs(corpora)
+        key = tuple(corpus.key for corpus in real)
+        if key not in self._conventions:
+            self._conventions[key] = self._workers.submit(lambda: learn_conventions([corpus.load() for corpus in real]))
+        return self._conventions[key]
+
     def encoded(self, corpus: Corpus) -> Parts:
         parts, _ = self._futures[corpus.key, corpus.origin].result()
         return parts
@@ -49,5 +67,31 @@ class Lookahead:
 
 def _encode(encoder: CorpusEncoder, corpus: Corpus) -> tuple[Parts, LineSet]:
     rows = corpus.load()
-    parts: Parts = encoder.encode(rows) if corpus.target_lang else [encoder.encode_text(rows, corpus.source_lang)]
+    if not corpus.target_lang:
+        return [encoder.encode_text(rows, corpus.source_lang)], LineSet([rows])
+    parts = encoder.encode(rows)
+    if corpus.kind is Kind.REAL and encoder.vocabulary.marks:
+        parts = [
+            part._replace(marked=_marked(group, encoder.vocabulary))
+            for part, group in zip(parts, split_by_kind(rows), strict=True)
+        ]
     return parts, LineSet([rows])
+
+
+def _marked(group: Group, vocabulary: Vocabulary) -> Marked:
+    sampled = spread_rows(len(group.rows), carrying.MOST_ROWS)
+    sample = select(group.rows, sampled)
+    by_row = carrying.marked_pairs(column(sample, "source").to_pylist(), column(sample, "target").to_pylist())
+    sources = pa.array([source for source, _ in by_row.values()], pa.string())
+    targets = pa.array([target for _, target in by_row.values()], pa.string())
+    return Marked(
+        sampled[list(by_row)],
+        vocabulary.encode(sources, group.source_lang),
+        vocabulary.encode(targets, group.target_lang),
+    )
+
+
+def _real_pairs(corpora: Sequence[Corpus]) -> list[Corpus]:
+    """Each in one of its directions."""
+    real = (corpus for corpus in corpora if corpus.kind in (Kind.REAL, Kind.RELATED))
+    return list({(corpus.origin, frozenset(corpus.direction)): corpus for corpus in real}.values())

@@ -50,6 +50,8 @@ class ModelStage(Start, Protocol):
     name: str
     settings: Settings
     dev: Sequence[Corpus]
+    # Whether dev chooses its length penalties.
+    tunes_penalty: bool = False
 
     @property
     def model_folder(self) -> Path: ...

@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 from hfmt.data.schema import column
 from hfmt.data.text import read_lines
+from hfmt.decoding.translator import Translator
+from hfmt.evaluation.confidence import check_confidence
 from hfmt.evaluation.scoring import score
-from hfmt.evaluation.texts import Texts
+from hfmt.evaluation.texts import Texts, scored_lines
 from hfmt.files import digest, read_json, write_json, write_lines
 from hfmt.model import hardware
 from hfmt.pipeline.graph.nodes import Stage
@@ -30,7 +32,7 @@ class Score(Stage):
     """One direction, on each split, through the same `Translator` that users call."""
 
     kind = "score"
-    version = 2
+    version = 3
 
     def __init__(self, out: Path, model: ModelStage, splits: Mapping[str, Split]) -> None:
         self.model, self.splits = model, splits
@@ -39,32 +41,40 @@ class Score(Stage):
         corpora = [corpus for split in splits.values() for corpus in split]
         super().__init__(out, f"score {self.subject}", [model, *corpora])
         self.size = " and ".join(f"{split.scored.rows:,} {name}" for name, split in splits.items())
-        self.work = sum(decoding_work(split.as_given.side("source"), model.settings) for split in splits.values())
+        self.work = sum(
+            decoding_work(split.as_given.side("source"), model.settings, assessed=self._is_assessed(name))
+            for name, split in splits.items()
+        )
 
     def reads(self) -> Any:
         return [self.model.settings.engine, hardware.precision(self.model.settings.precision)]
 
     def build(self, folder: Path, progress: Progress) -> str:
-        given = {name: _pairs(split.as_given) for name, split in self.splits.items()}
-        sources = [source for pairs in given.values() for source, _ in pairs]
-        translations = iter(self.model.translator().translate(sources, *self.direction))
-        scores = {}
-        for name, pairs in given.items():
-            scorable = _pairs(self.splits[name].scored)
-            is_scored = set(scorable).__contains__
-            texts = Texts(
-                sources=[source for source, _ in pairs],
-                references=[target if is_scored((source, target)) else "" for source, target in pairs],
-                hypotheses=[next(translations) for _ in pairs],
-            )
-            for role, lines in texts._asdict().items():
-                write_lines(folder / f"{name}.{role}", lines)
-            scored = texts.scored()
-            scores[name] = score(scored.hypotheses, scored.references, lang=self.direction.target)
-            # The same in either direction and in any order.
-            scores[name]["set"] = digest(sorted(map(sorted, scorable)))[:8]
+        translator = self.model.translator()
+        scores = {name: self._score(name, translator, folder) for name in self.splits}
         write_json(folder / _SCORES, scores)
         return f"dev BLEU {scores['dev']['bleu']:.2f}"
+
+    def _is_assessed(self, split: str) -> bool:
+        """Confidence was fitted on dev, so only test can check it."""
+        return split == "test" and self.model.settings.safeguards
+
+    def _score(self, split: str, translator: Translator, folder: Path) -> dict[str, Any]:
+        scorable, pairs = map(_pairs, self.splits[split])
+        is_scorable, sources = set(scorable).__contains__, [source for source, _ in pairs]
+        calibration = translator.calibration(self.direction) if self._is_assessed(split) else None
+        translations = translator.job(sources, translator.search(*self.direction)).assessments(calibration)
+        references = [target if is_scorable((source, target)) else "" for source, target in pairs]
+        texts = Texts(sources, references, [translation.text for translation in translations])
+        for role, lines in texts._asdict().items():
+            write_lines(folder / f"{split}.{role}", lines)
+        _, wanted, written = texts.scored()
+        # The set's name is the same in either direction and in any order.
+        scores = score(written, wanted, lang=self.direction.target) | {"set": digest(sorted(map(sorted, scorable)))[:8]}
+        if calibration:
+            confidences = scored_lines([translation.confidence or 0.0 for translation in translations], references)
+            scores["confidence"] = check_confidence(confidences, written, wanted).model_dump()
+        return scores
 
     def texts(self, split: str) -> Texts:
         return Texts(*(read_lines(self.folder / f"{split}.{role}") for role in Texts._fields))

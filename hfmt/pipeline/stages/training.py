@@ -13,6 +13,7 @@ from hfmt.errors import HfmtError
 from hfmt.evaluation.results import CurvePoint, MixEntry
 from hfmt.files import read_json
 from hfmt.model import hardware
+from hfmt.model.conventions import Conventions, load_conventions, save_conventions
 from hfmt.model.folder import ModelInfo
 from hfmt.pipeline.graph.nodes import Stage, stages_of
 from hfmt.pipeline.stages import costs
@@ -100,11 +101,15 @@ class Train(Stage, ModelStage):
 
     def build(self, folder: Path, progress: Progress) -> str:
         name = re.sub(r"[^\w-]+", "_", self.name)
+        # Learnt in another thread meanwhile.
+        conventions = self.lookahead.conventions(self.corpora) if self.settings.carry else None
         dev_loss = self.fit(folder, self.out / "tensorboard" / f"{name}-{self.key[:6]}", progress)
         if not hardware.processes().is_main_process:
             return ""
         trained, dev = (LineSet.union(map(self.lookahead.lines, group)) for group in (self.corpora, self.dev))
         History.joined([self.start.history(), History(trained, dev)]).save_beside(folder / "model")
+        if conventions:
+            self._save_conventions(conventions.result(), folder / "model")
         info = ModelInfo.load(folder / "model")
         remarks = [f"{info.settings['steps']:,} steps", dev_loss, *_left_out(info.mix, self.settings.max_length)]
         return ", ".join(filter(None, remarks))
@@ -137,6 +142,11 @@ class Train(Stage, ModelStage):
             mix=mix,
             curve=[CurvePoint(**point) for point in read_json(self.folder / "curve.json")],
         )
+
+    def _save_conventions(self, learnt: Mapping[str, Conventions], model: Path) -> None:
+        earlier = load_conventions(self.start.weights_folder) if self.start.weights_folder else {}
+        following = {lang: own.following(earlier.get(lang, own)) for lang, own in learnt.items()}
+        save_conventions(model, earlier | following)
 
     def _waits_for_vocabulary(self) -> bool:
         return any(stage.folder == self.vocabulary_folder and not stage.is_done for stage in stages_of([self.start]))

@@ -15,7 +15,7 @@ from hfmt.model.vocabulary import Text, Vocabulary
 from hfmt.pipeline.graph.nodes import Stage
 from hfmt.pipeline.stages.corpus import Corpus
 from hfmt.pipeline.stages.models import Schooling, Start
-from hfmt.settings import ShapeSettings
+from hfmt.settings import Settings
 from hfmt.terminal import Progress
 
 
@@ -23,10 +23,11 @@ class LearnVocabulary(Stage, Start):
     kind = "vocabulary"
     version = 2
 
-    def __init__(self, out: Path, corpora: Sequence[Corpus], shape: ShapeSettings) -> None:
+    def __init__(self, out: Path, corpora: Sequence[Corpus], settings: Settings) -> None:
         super().__init__(out, "vocabulary", corpora)
-        self.corpora, self.joint, self.pieces = corpora, shape.vocabulary == "joint", shape.vocab_size
+        self.corpora, self.joint, self.pieces = corpora, settings.vocabulary == "joint", settings.vocab_size
         self.size = f"up to {self.pieces:,} pieces " + ("in all" if self.joint else "a language")
+        self.with_marks = settings.carry > 0
         self.tokens_seen = 0.0
 
     @property
@@ -44,18 +45,21 @@ class LearnVocabulary(Stage, Start):
         return Schooling()
 
     def reads(self) -> Any:
-        return [self.joint, self.pieces]
+        return [self.joint, self.pieces, self.with_marks]
 
     def build(self, folder: Path, progress: Progress) -> str:
-        vocabulary = learn_vocabulary([corpus.load() for corpus in self.corpora], self.pieces, joint=self.joint)
+        text = [corpus.load() for corpus in self.corpora]
+        vocabulary = learn_vocabulary(text, self.pieces, joint=self.joint, with_marks=self.with_marks)
         vocabulary.save(folder)
         return f"{len(vocabulary):,} tokens"
 
 
-def learn_vocabulary(datasets: Sequence[Dataset], size: int, *, joint: bool) -> Vocabulary:
+def learn_vocabulary(datasets: Sequence[Dataset], size: int, *, joint: bool, with_marks: bool = False) -> Vocabulary:
     texts: dict[str, list[Iterator[Text]]] = defaultdict(list)
     for dataset in datasets:
         for group in split_by_kind(dataset):
             texts[group.source_lang].append(iter_column(group.rows, "source"))
             texts[group.target_lang].append(iter_column(group.rows, "target"))
-    return Vocabulary.learn({lang: chain(*sides) for lang, sides in texts.items()}, size, joint=joint)
+    return Vocabulary.learn(
+        {lang: chain(*sides) for lang, sides in texts.items()}, size, joint=joint, with_marks=with_marks
+    )

@@ -1,0 +1,65 @@
+"""Text that must come through a translation unchanged: placeholders, tags, addresses, paths and emoji."""
+
+import regex
+
+_TAG = r"<!--.*?-->|</?(?:[A-Za-z][\w:.-]*+|\d++)(?:\s[^<>]*+)?/?>"
+_PRINTF_FLAGS = r"[-+#0']*+(?:\d++|\*)?(?:\.(?:\d++|\*))?(?:hh|ll|[hlLzjtq])?"
+# After a digit, a percent sign is a percentage with its ending, as in `5%-dən`.
+_PRINTF = rf"(?<!\d)%(?:\d++\$|\([\w .]++\))?{_PRINTF_FLAGS}[A-Za-z@]"
+_PLACEHOLDERS = [
+    r"(?<!\d)%[A-Za-z_][A-Za-z0-9_]++%?",
+    _PRINTF,
+    r"%%|%L?\d(?![\d.,]?\d)%?",
+    r"\{\{[^{}]*+\}\}|[$%]?\{[^{}\s]*+\}",
+    # An ICU message, whole: its branches hold grammar that no other language shares.
+    r"(?=\{\w++,)(?P<braces>\{(?:[^{}]++|(?&braces))*+\})",
+    r"\$\([\w.]++\)|\$\[\w++\]|\$[A-Za-z_][A-Za-z0-9_]*+\$?|\$\d(?![\d.,]?\d)",
+    # Moses' escapes for quotes are part of its words.
+    r"&(?!apos;|quot;)(?:[A-Za-z]{2,8}|#\d++|#x[0-9A-Fa-f]++);",
+    r"`[^`\s][^`]*+`",
+]
+_URL_CHARACTER = r"(?:[^\s<>\"“”«»()\u200b]|\([^\s<>()]*+\))"
+_NOT_PUNCTUATION_BEFORE = r"(?<![\p{Terminal_Punctuation}\p{Quotation_Mark}\]…])"
+_STARTS = r"(?<![\p{Latin}\d_.@/\\-])"
+_ADDRESSES = [
+    rf"{_STARTS}(?:[a-z][a-z0-9+]*+://|www\.|mailto:){_URL_CHARACTER}+{_NOT_PUNCTUATION_BEFORE}",
+    rf"{_STARTS}[\p{{Latin}}\d_.+-]++@[\p{{Latin}}\d-]++(?:\.[\p{{Latin}}\d-]++)++",
+    rf"{_STARTS}(?:[A-Za-z]:|\\)\\[^\s<>\"|]+{_NOT_PUNCTUATION_BEFORE}",
+    rf"(?<![^\s(\"'“«=])(?:~|\.\.?)?/[\w.*-][\w./*-]*{_NOT_PUNCTUATION_BEFORE}",
+    # A file or a bare domain, with any folders.
+    rf"{_STARTS}(?:\*|[A-Za-z0-9_-]{{2,}}+)(?:[./\\][A-Za-z0-9_-]+)*\.[a-z][a-z0-9]{{1,3}}(?!\p{{Latin}})"
+    r"(?:/[A-Za-z0-9_./?=&#%-]*[A-Za-z0-9_/])?",
+    r"(?<![\w@#])[@#][A-Za-z_][A-Za-z0-9_]*+#?",
+    r"\\[nrt]",
+]
+_EMOJI = r"(?=\p{Extended_Pictographic}|\p{Regional_Indicator}|[0-9#*]\ufe0f?\u20e3)\X"
+# hfmt's own stand-ins and marks come from these planes, so the user's must be out of the way.
+_PRIVATE_PLANES = r"[\U000f0000-\U0010ffff]"
+
+SPAN = regex.compile(
+    "|".join([f"(?P<tag>{_TAG})", *_PLACEHOLDERS, *_ADDRESSES, f"(?P<emoji>{_EMOJI})", _PRIVATE_PLANES])
+)
+# Nearly all prose lacks these, and is spared the slower search.
+_SIGN = regex.compile(
+    r"[<%{$&`/\\@#\u20e3]|\.[a-z]|[\p{Extended_Pictographic}\p{Regional_Indicator}\U000f0000-\U0010ffff]"
+)
+_TAKES_THE_NEXT_ARGUMENT = regex.compile(rf"%{_PRINTF_FLAGS}[A-Za-z@]|\{{(?:[:!][^{{}}]*)?\}}")
+_NUMERIC = regex.compile(rf"%(?:\d+\$|\([\w .]+\))?{_PRINTF_FLAGS}[diufg]|\$\d")
+
+
+def find_spans(text: str) -> list[regex.Match[str]]:
+    return list(SPAN.finditer(text)) if _SIGN.search(text) else []
+
+
+def is_markup(span: regex.Match[str]) -> bool:
+    """Whether it is no part of the sentence's grammar."""
+    return bool(span["tag"] or span["emoji"] or span[0].startswith("\\"))
+
+
+def is_numeric(span: regex.Match[str]) -> bool:
+    return bool(_NUMERIC.fullmatch(span[0]))
+
+
+def keeps_its_order(span: regex.Match[str]) -> bool:
+    """Tags must stay nested, and `%s` or `{}` is filled by its place among its like."""
+    return bool(span["tag"] or _TAKES_THE_NEXT_ARGUMENT.match(span[0]))

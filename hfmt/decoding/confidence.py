@@ -1,0 +1,84 @@
+"""The chrF to expect of a translation, from signs that need no reference. The weights are fitted on dev."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from hfmt.data.direction import Direction
+from hfmt.data.ngrams import character_ngrams
+from hfmt.files import write_json
+from hfmt.model.folder import damaged, read_record
+
+FORMAT = 1
+FILE = "confidence.json"
+SAMPLES, TEMPERATURE = 6, 0.6
+FEWEST_LINES = 20
+_ORDER, _BETA = 6, 2
+# As if this many lines had shown no link at all.
+_SHRINKAGE = 10
+
+
+class Signs(NamedTuple):
+    """Of one line. Shares are of its source's characters or words."""
+
+    agreement: float
+    log_chance: float
+    unknown_share: float
+    carried_share: float
+    log_length: float
+    log_length_ratio: float
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """For one direction. `length_ratio` is the characters of dev's references for each of its sources'."""
+
+    weights: list[float]
+    intercept: float
+    mean_chrf: float
+    length_ratio: float
+
+    @classmethod
+    def fit(cls, signs: Sequence[Signs], chrf: np.ndarray, length_ratio: float) -> Self:
+        table = np.array(signs, float)
+        mean, spread = table.mean(0), table.std(0) + 1e-9
+        standard = (table - mean) / spread
+        normal = standard.T @ standard + _SHRINKAGE * np.eye(len(mean))
+        weights = np.linalg.solve(normal, standard.T @ (chrf - chrf.mean())) / np.maximum(spread, 1e-3)
+        return cls(weights.tolist(), float(chrf.mean() - weights @ mean), float(chrf.mean()), length_ratio)
+
+    def expected_chrf(self, signs: Signs) -> float:
+        return float(np.clip(self.intercept + np.dot(self.weights, signs), 0, 100))
+
+
+def sentence_chrf(hypotheses: Sequence[str], references: Sequence[Sequence[str]]) -> np.ndarray:
+    """[references, lines], as sacreBLEU's chrF2 of each sentence."""
+    counts = character_ngrams([hypotheses, *references], _ORDER)
+    written, wanted = counts.totals[0], counts.totals[1:]
+    is_counted = (written > 0) & (wanted > 0)
+    orders = np.maximum(is_counted.sum(2), 1)
+    precision, recall = (
+        (counts.matches / np.maximum(total, 1) * is_counted).sum(2) / orders for total in (written, wanted)
+    )
+    return 100 * (1 + _BETA**2) * precision * recall / np.maximum(_BETA**2 * precision + recall, 1e-12)
+
+
+def load_calibration(folder: Path, direction: Direction) -> Calibration | None:
+    if not (folder / FILE).exists():
+        return None
+    try:
+        record = read_record(folder / FILE, FORMAT)["directions"].get(direction.label)
+        calibration = record and Calibration(**record)
+        if calibration and len(calibration.weights) != len(Signs._fields):
+            raise damaged(folder / FILE)
+    except (AttributeError, KeyError, TypeError) as error:
+        raise damaged(folder / FILE) from error
+    return calibration
+
+
+def save_calibrations(folder: Path, by_direction: dict[Direction, Calibration]) -> None:
+    records = {direction.label: asdict(calibration) for direction, calibration in by_direction.items()}
+    write_json(folder / FILE, {"format": FORMAT, "directions": records})
