@@ -3,26 +3,38 @@
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
 from datasets import Dataset
 
 from hfmt.data import moses
-from hfmt.data.arrays import join_chunks, normalize_chunk, normalize_column, read_column
+from hfmt.data.arrays import constant, join_chunks, normalize_chunk, normalize_column, read_column
 from hfmt.data.cleaning import Report, drop_blank
 from hfmt.data.readers import grids, prose, records, verses
 from hfmt.data.readers.columns import orient
 from hfmt.data.readers.formats import is_catalogue, reader_of
-from hfmt.data.readers.request import NothingWantedError, Request
+from hfmt.data.readers.request import Batch, NothingWantedError, Request
+from hfmt.data.readers.reviews import Corrected
 from hfmt.data.readers.sources import Content, Part, Source, SourceFinder, as_sources, name_of
-from hfmt.data.schema import check_language, mono_dataset, pair_dataset
+from hfmt.data.schema import check_language, from_table, mono_dataset, pair_dataset
 from hfmt.errors import HfmtError
 
 Text = TypeVar("Text")
 Columns = str | Sequence[str | int] | None
+
+
+class _Pairs(NamedTuple):
+    sides: list[pa.ChunkedArray]
+    origin: str | None = None
+
+
+def corrections_origin(source_lang: str) -> str:
+    """The `origin` of the rows of a review sheet that was translated from this language."""
+    return f"corrections.{source_lang}"
 
 
 def load_parallel(
@@ -111,9 +123,11 @@ def read_corpus(
     label = "-".join(request.languages)
     if len(request.languages) == 2:
         first, second = request.languages
-        pairs = read_all(_read_pairs)
-        sides = joined((pair[0] for pair in pairs), first), joined((pair[1] for pair in pairs), second)
+        runs = [run for found in read_all(_read_pairs) for run in found]
+        sides = joined((run.sides[0] for run in runs), first), joined((run.sides[1] for run in runs), second)
         dataset = pair_dataset(*sides, first, second, origin or label)
+        if not origin and any(run.origin for run in runs):
+            dataset = _with_origins(dataset, runs, label)
     else:
         texts = [verses.without_ranges(*sentences) for sentences in read_all(_read_sentences)]
         documents = distinct_documents([numbers for _, numbers in texts])
@@ -130,6 +144,11 @@ def distinct_documents(parts: Sequence[np.ndarray]) -> np.ndarray:
     """Number the documents of several parts from 0, so that none runs on into the next part."""
     starts = [np.concatenate([[True], numbers[1:] != numbers[:-1]])[: len(numbers)] for numbers in parts]
     return np.cumsum(np.concatenate([np.zeros(0, bool), *starts])) - 1
+
+
+def _with_origins(pairs: Dataset, runs: list[_Pairs], usual: str) -> Dataset:
+    origins = join_chunks(chunk for run in runs for chunk in constant(run.origin or usual, len(run.sides[0])).chunks)
+    return from_table(pairs.data.table.set_column(pairs.column_names.index("origin"), "origin", origins))
 
 
 def _read_parts(parts: list[Part], request: Request, read: Callable[[Content, Request], Text]) -> list[Text]:
@@ -151,7 +170,7 @@ def _read_parts(parts: list[Part], request: Request, read: Callable[[Content, Re
     return texts
 
 
-def _read_pairs(content: Content, request: Request) -> list[pa.ChunkedArray]:
+def _read_pairs(content: Content, request: Request) -> list[_Pairs]:
     if isinstance(content, tuple):
         source, target = map(read_column, content)
         if len(source) != len(target):
@@ -159,18 +178,30 @@ def _read_pairs(content: Content, request: Request) -> list[pa.ChunkedArray]:
                 f"{content[0]} has {len(source):,} lines but {content[1]} has {len(target):,}. "
                 "Line N of one must translate line N of the other."
             )
-        return verses.join_ranges([source, target], request)
+        return [_Pairs(verses.join_ranges([source, target], request))]
     if isinstance(content, Path):
         batches = (reader_of(content) or grids.read_separated)(content, request)
     else:
         batches = records.read_dataset(content, request)
+    runs = []
+    for origin, run in groupby(batches, _origin_of):
+        sides = _normalized_sides(run, request)
+        # In a program's messages and in corrections, `<range>` is text.
+        has_verses = not origin and not (isinstance(content, Path) and is_catalogue(content))
+        runs.append(_Pairs(verses.join_ranges(sides, request) if has_verses else sides, origin))
+    return runs
+
+
+def _origin_of(batch: Batch) -> str | None:
+    return corrections_origin(batch.source_lang) if isinstance(batch, Corrected) else None
+
+
+def _normalized_sides(batches: Iterable[Batch], request: Request) -> list[pa.ChunkedArray]:
     chunks: list[list[pa.Array]] = [[], []]
     for batch in batches:
         for side, text in zip(chunks, orient(batch, request), strict=True):
             side.append(normalize_chunk(text))
-    sides = [join_chunks(side) for side in chunks]
-    # In a program's messages, `<range>` is text.
-    return sides if isinstance(content, Path) and is_catalogue(content) else verses.join_ranges(sides, request)
+    return [join_chunks(side) for side in chunks]
 
 
 def _read_sentences(content: Content, request: Request) -> prose.Sentences:

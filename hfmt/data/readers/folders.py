@@ -14,6 +14,7 @@ from hfmt.data.readers.formats import READERS, holds_pairs, is_catalogue
 from hfmt.data.readers.languages import which_language
 from hfmt.data.readers.repositories import choose_split
 from hfmt.data.readers.request import Request
+from hfmt.data.readers.review_files import is_review_sheet
 from hfmt.data.text import format_suffix, without_compression
 from hfmt.errors import HfmtError
 
@@ -117,8 +118,10 @@ def _of_wanted_split(chosen: list[Files], root: Path, request: Request) -> list[
         split = next((_SPLIT_OF_WORD[word] for word in words if word in _SPLIT_OF_WORD), None)
         # A catalogue is named for its program, which may well be `dev-tools`.
         (splits[split] if split and not is_catalogue(file) else unnamed).append(item)
-    if unnamed:
-        splits.setdefault("train", unnamed)
+    if "train" in splits:
+        splits["train"] += [item for item in unnamed if isinstance(item, Path) and is_review_sheet(item)]
+    elif unnamed:
+        splits["train"] = unnamed
     if _SPLIT_OF_WORD.get(request.split or "") in splits:
         return splits[_SPLIT_OF_WORD[str(request.split)]]
     return choose_split(splits, request)

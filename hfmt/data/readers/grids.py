@@ -13,9 +13,12 @@ import pyarrow.compute as pc
 
 from hfmt.data.arrays import iter_line_chunks
 from hfmt.data.cleaning import EXAMPLES_PER_REASON
+from hfmt.data.readers.formula_errors import FORMULA_ERROR_STARTS, FORMULA_ERRORS
 from hfmt.data.readers.layout import Layout, Rows, filled_width, find_header, find_layout, usual_width
 from hfmt.data.readers.quoting import split_at_tabs
 from hfmt.data.readers.request import Batch, Request, in_batches
+from hfmt.data.readers.review_cells import Column
+from hfmt.data.readers.reviews import find_review_header, read_review
 from hfmt.data.text import format_suffix, iter_blocks, iter_lines
 from hfmt.errors import HfmtError
 
@@ -29,9 +32,6 @@ FORMULA_ERROR = "with a spreadsheet error"
 
 _CSV_DELIMITERS = ",;\t|"
 _SNIFFED_LINE_CHARACTERS = 10_000
-# By shape, since a spreadsheet writes them in its user's language: #N/A, #DIV/0!, #WERT!, #¿NOMBRE?, #ЗНАЧ!.
-_FORMULA_ERRORS = r"^(#[¡¿]?\p{Lu}[\p{Lu}/0]+[!?]|#\p{Lu}[/.]\p{Lu}\.?|#NV|#GETTING_DATA|Err:5\d\d)\s*$"
-_FORMULA_ERROR_STARTS = ("#", "Err:")
 
 
 def read_separated(path: Path, request: Request) -> Iterator[Batch]:
@@ -58,18 +58,26 @@ def separator_of(path: Path) -> str | None:
 
 
 def read_csv(path: Path, request: Request) -> Iterator[Batch]:
+    delimiter = csv_delimiter(path, request)
+    return read_grid(csv_chunks(path, delimiter), request, expect_header=True, split_at_punctuation=delimiter in ",;")
+
+
+def csv_delimiter(path: Path, request: Request | None = None) -> str:
     lines = [line[:_SNIFFED_LINE_CHARACTERS] for line in islice(_csv_lines(path), SAMPLE_ROWS)]
 
-    def promise(delimiter: str) -> tuple[bool, int]:
+    def promise(delimiter: str) -> tuple[bool, bool, int]:
         head = [next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []) for line in lines]
         width = usual_width(head)
         regular_rows = sum(filled_width(row) == width for row in head) if width > 1 else 0
-        header = find_header(head, request)
-        return header is not None and header.width > 1, regular_rows
+        header = find_header(head, request) if request else None
+        is_review = find_review_header(pa.array(head, ROWS_TYPE)) is not None
+        return is_review, header is not None and header.width > 1, regular_rows
 
-    delimiter = max(_CSV_DELIMITERS, key=promise)
-    chunks = (pa.array(batch, ROWS_TYPE) for batch in in_batches(_csv_rows(path, delimiter)))
-    return read_grid(chunks, request, expect_header=True, split_at_punctuation=delimiter in ",;")
+    return max(_CSV_DELIMITERS, key=promise)
+
+
+def csv_chunks(path: Path, delimiter: str) -> Iterator[pa.ListArray]:
+    return (pa.array(batch, ROWS_TYPE) for batch in in_batches(_csv_rows(path, delimiter)))
 
 
 def read_grid(
@@ -84,6 +92,14 @@ def read_grid(
     head: Rows = [] if first is None else first[:SAMPLE_ROWS].to_pylist()
     if first is None or (len(first) <= SAMPLE_ROWS and not any(map(filled_width, head))):
         return
+    review = find_review_header(first)
+    # Without corrections it may be anyone's table of machine translations, whose columns they can name.
+    if review and (Column.CORRECTION in review.columns or not request.columns):
+        body: Iterator[pa.ListArray] = filter(len, chain([first[: review.row], first[review.row + 1 :]], chunks))
+        if cells_can_shift:
+            body = (_leave_out(rows, overfull(rows, review.width), EXTRA_CELLS, request) for rows in body)
+        yield from read_review(body, review, request)
+        return
     layout = find_layout(head, request, expect_header=expect_header)
     if layout.header is not None:
         above = [row for row in head[: layout.header] if filled_width(row)]
@@ -92,7 +108,7 @@ def read_grid(
     may_hide_shifts = split_at_punctuation and _has_spare_column(head, layout)
     for rows in filter(len, chain([first], chunks)):
         if cells_can_shift:
-            rows = _leave_out(rows, _overfull(rows, layout.width), EXTRA_CELLS, request)
+            rows = _leave_out(rows, overfull(rows, layout.width), EXTRA_CELLS, request)
         if may_hide_shifts:
             rows = _leave_out(rows, _shifted(rows, max(layout.chosen) + 1), SHIFTED, request)
         batch = [_cells(rows, position) for position in layout.chosen]
@@ -111,7 +127,7 @@ def _leave_out(rows: pa.ListArray, unwanted: np.ndarray, reason: str, request: R
     return rows.filter(~unwanted)
 
 
-def _overfull(rows: pa.ListArray, width: int) -> np.ndarray:
+def overfull(rows: pa.ListArray, width: int) -> np.ndarray:
     """A cell past the last column means a separator inside a text, and that the cells have shifted."""
     if pc.max(pc.list_value_length(rows)).as_py() <= width:
         return np.zeros(len(rows), bool)
@@ -137,8 +153,8 @@ def _shifted(rows: pa.ListArray, spare: int) -> np.ndarray:
 def _formula_errors(batch: Batch) -> np.ndarray:
     errors = np.zeros(len(batch[0]), bool)
     for cells in batch:
-        if any(pc.starts_with(cells, start).true_count for start in _FORMULA_ERROR_STARTS):
-            errors |= _as_mask(pc.match_substring_regex(cells, _FORMULA_ERRORS))
+        if any(pc.starts_with(cells, start).true_count for start in FORMULA_ERROR_STARTS):
+            errors |= _as_mask(pc.match_substring_regex(cells, FORMULA_ERRORS))
     return errors
 
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -31,22 +31,38 @@ _BLOCK_BYTES = 2**22
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^<>]*(?<!/)>')
 
 
+class Sheet(NamedTuple):
+    name: str  # to follow the workbook's, in messages
+    title: str
+    rows: int
+    chunks: Iterator[pa.ListArray]
+
+
 def read_workbook(path: Path, request: Request) -> Iterator[Batch]:
     """Every visible sheet that has the columns, or the one that `config` names."""
     refusals: list[UnknownColumnsError] = []
+    has_columns = False
+    for sheet in open_sheets(path, request.config):
+        named = replace(request, name=request.name + sheet.name)
+        try:
+            yield from read_grid(sheet.chunks, named, expect_header=True, cells_can_shift=False)
+            has_columns = True
+        except UnknownColumnsError as refusal:
+            refusals.append(refusal)
+            request.report.count(OTHER_SHEET, sheet.rows, [[sheet.title]])
+    if refusals and not has_columns:
+        raise refusals[0]
+
+
+def open_sheets(path: Path, only: str | None = None) -> Iterator[Sheet]:
+    """The visible sheets that have rows. Each can be read until the next is asked for."""
     with tempfile.TemporaryDirectory(prefix="hfmt-") as folder:
-        sheets = _export_sheets(path, Path(folder), request.config)
+        sheets = _export_sheets(path, Path(folder), only)
         for sheet in sheets:
-            name = request.name if len(sheets) == 1 else f"{request.name} (sheet {sheet['title']})"
+            name = "" if len(sheets) == 1 else f" (sheet {sheet['title']})"
             with sheet_export.sheet_file(Path(folder), sheet["number"]).open("rb") as lines:
                 chunks = (pa.array(json.loads(line), ROWS_TYPE) for line in lines)
-                try:
-                    yield from read_grid(chunks, replace(request, name=name), expect_header=True, cells_can_shift=False)
-                except UnknownColumnsError as refusal:
-                    refusals.append(refusal)
-                    request.report.count(OTHER_SHEET, sheet["rows"], [[sheet["title"]]])
-    if refusals and len(refusals) == len(sheets):
-        raise refusals[0]
+                yield Sheet(name, sheet["title"], sheet["rows"], chunks)
 
 
 def _export_sheets(path: Path, folder: Path, only: str | None) -> list[dict[str, Any]]:
