@@ -31,6 +31,13 @@ class Data:
     reports: list[Report] = field(default_factory=list)
     # The reports of `train` alone.
     train_reports: list[Report] = field(default_factory=list)
+    # The rows of `train` that add no sentence: the repeats of corrections, and most of a word list.
+    surplus_rows: int = 0
     warnings: list[str] = field(default_factory=list)
     # What anyone who reads a score of this data must be told.
     caveats: list[str] = field(default_factory=list)
+
+    @property
+    def sentence_pairs(self) -> int:
+        """The size of `train` by which to size a model, or to say that there is too little."""
+        return len(self.train) - self.surplus_rows

@@ -3,8 +3,11 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
+import numpy as np
+import pyarrow.compute as pc
 from datasets import Dataset
 
 from hfmt.data.builtin.ted import is_ted, ted_data
@@ -12,10 +15,12 @@ from hfmt.data.cleaning import Report, drop_blank
 from hfmt.data.data import Data
 from hfmt.data.diagnosis import diagnose, take_sample
 from hfmt.data.history import History
-from hfmt.data.loading import make_request, read_corpus
+from hfmt.data.loading import corrections_origin, make_request, read_corpus
 from hfmt.data.manifest import Entry, Manifest, read_manifest
-from hfmt.data.preparation import HELD_ROLES, Part, prepare, title
+from hfmt.data.preparation import CORRECTIONS, HELD_ROLES, WORDS, Part, prepare, title
+from hfmt.data.schema import column, pair_dataset, select
 from hfmt.data.text import without_compression
+from hfmt.data.word_lists import find_word_lists
 from hfmt.errors import HfmtError
 
 USUAL_SPLITS = {"dev": ("validation", "dev", "valid"), "test": ("test", "devtest")}
@@ -51,6 +56,8 @@ def load_data(
         _check_pair(spec, manifest.pair, pair)
         parts, settings = _read_parts(manifest, path.parent if is_data_file else Path(), with_mono), manifest.settings
         warnings = diagnose([take_sample(part.report.name, part.rows, part.languages) for part in parts])
+        parts, notices = _with_word_lists_told(parts)
+        warnings += notices
     data = prepare(parts, history or History(), mono_size)
     name = builtin or _name_of(path)
     return replace(data, name=name, builtin=builtin, settings=settings, warnings=warnings + data.warnings)
@@ -95,7 +102,7 @@ def _manifest_of_pairs(spec: str, pair: tuple[str, str] | None, columns: Sequenc
 
 def _read_parts(manifest: Manifest, folder: Path, with_mono: bool) -> list[Part]:
     groups: list[tuple[str, tuple[str, ...], list[Entry]]] = [
-        *((role, manifest.pair, getattr(manifest, role) or []) for role in ("train", *HELD_ROLES)),
+        *((role, manifest.pair, getattr(manifest, role) or []) for role in ("train", WORDS, *HELD_ROLES)),
         *(("related", (lang, manifest.pair[1]), entries) for lang, entries in manifest.related.items()),
         *(("mono", (lang,), entries) for lang, entries in manifest.mono.items() if with_mono),
     ]
@@ -109,9 +116,42 @@ def _read_parts(manifest: Manifest, folder: Path, with_mono: bool) -> list[Part]
             request.report.name = f"{title(role, languages)} ({entry.path})"
             if role in HELD_ROLES:
                 parts.append(_part(role, languages, rows, request.report))
+            elif role in ("train", WORDS):
+                parts += _with_corrections_apart(Part(role, languages, rows, request.report), entry)
             else:
                 parts.append(Part(role, languages, rows, request.report))
     return parts
+
+
+def _with_corrections_apart(part: Part, entry: Entry) -> list[Part]:
+    """An entry's ordinary rows, and its corrections of each direction. The first counts what the reader skipped."""
+    first, second = part.languages
+    origins = column(part.rows, "origin")
+    masks = {lang: pc.equal(origins, corrections_origin(lang)).to_numpy() for lang in part.languages}
+    # With one origin, they train as one corpus.
+    rows = pair_dataset(column(part.rows, "source"), column(part.rows, "target"), first, second, f"{first}-{second}")
+    ordinary = replace(part, rows=select(rows, ~np.logical_or(*masks.values())))
+    parts = [ordinary] if len(ordinary.rows) else []
+    for lang, mask in masks.items():
+        if mask.any():
+            report = Report("") if parts else part.report
+            direction = part.languages if lang == first else (second, first)
+            report.name = f"{title(CORRECTIONS, direction)} ({entry.path})"
+            parts.append(Part(CORRECTIONS, part.languages, select(rows, mask), report, translated_from=lang))
+    return parts
+
+
+def _with_word_lists_told(parts: list[Part]) -> tuple[list[Part], list[str]]:
+    """The parts, where each word list under `train` has its true role, and a notice for each."""
+    parts, notices = list(parts), []
+    places = [place for place, part in enumerate(parts) if part.role == "train"]
+    for place in compress(places, find_word_lists([parts[place].rows for place in places])):
+        parts[place] = replace(parts[place], role=WORDS)
+        notices.append(
+            f"{parts[place].report.name} looks like a word list, so it is trained on and none of it goes to dev or "
+            f"test. To say so yourself, list it under `{WORDS}`."
+        )
+    return parts, notices
 
 
 def _part(role: str, languages: tuple[str, ...], as_given: Dataset, report: Report) -> Part:

@@ -62,6 +62,7 @@ class Manifest(BaseModel):
 
     pair: tuple[str, str]
     train: Entries
+    words: Entries | None = None
     dev: Entries | None = None
     test: Entries | None = None
     related: dict[str, Entries] = {}
@@ -99,7 +100,7 @@ def read_manifest(path: Path) -> Manifest:
 def _refuse_misplaced_keys(table: dict[str, Any]) -> None:
     """TOML gives a key that is added at the end of the file to the last table."""
     for section in ("related", "mono", "settings"):
-        for key in ("pair", "train", "dev", "test", "detokenize"):
+        for key in ("pair", "train", "words", "dev", "test", "detokenize"):
             if isinstance(table.get(section), dict) and not isinstance(table[section].get(key, {}), dict):
                 raise HfmtError(f"{key} stands under [{section}]. Move it to the top, above every [table].")
 

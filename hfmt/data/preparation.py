@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 from datasets import Dataset
 
-from hfmt.data.cleaning import HeldOut, Report, clean, drop
+from hfmt.data.cleaning import HELD_OUT, HeldOut, Report, clean, drop
+from hfmt.data.corrections import CORRECTION_REPEATS, without_corrected
 from hfmt.data.data import Data
 from hfmt.data.history import History
 from hfmt.data.line_sets import LineSet
@@ -15,10 +16,14 @@ from hfmt.data.paragraphs import split_paragraphs
 from hfmt.data.sampling import sample_documents
 from hfmt.data.schema import MONO_FEATURES, column, concatenate, from_table, select
 from hfmt.data.splitting import ONE_IN, draw_split
+from hfmt.data.word_lists import ROWS_A_SENTENCE
 from hfmt.errors import HfmtError
 
 HELD_ROLES = ("dev", "test")
-_ROLES = ("train", *HELD_ROLES, "related", "mono")
+WORDS, CORRECTIONS = "words", "corrections"
+# These join the pair's training data, and give no rows to dev or test.
+_NEVER_DRAWN = (WORDS, CORRECTIONS)
+_ROLES = ("train", *_NEVER_DRAWN, *HELD_ROLES, "related", "mono")
 NOT_SAMPLED = "outside the sample"
 TRAINED_ON = "that the starting model trained on"
 UNVOUCHED = (
@@ -39,6 +44,7 @@ class Part:
     rows: Dataset
     report: Report
     as_given: Dataset | None = None
+    translated_from: str | None = None  # of corrections: the language of their sheet's sources
 
 
 def title(role: str, languages: tuple[str, ...]) -> str:
@@ -48,22 +54,30 @@ def title(role: str, languages: tuple[str, ...]) -> str:
 def prepare(parts: list[Part], history: History, mono_size: int | None) -> Data:
     held = [_without_trained(part, history) for part in parts if part.role in HELD_ROLES]
     training = [_cleaned(part) for part in parts if part.role not in HELD_ROLES]
+    # Scores must stay true and comparable, so named and remembered sets win over corrections. Drawn ones give way.
+    fixed = HeldOut.union([LineSet(part.rows for part in held), history.dev, history.test])
+    training = [_without_held_out(part, fixed) if part.role in _NEVER_DRAWN else part for part in training]
+    never_drawn = LineSet(part.rows for part in training if part.role in _NEVER_DRAWN)
     # Test first, so that a line which both could take is scored.
     for role, earlier_in_the_other in (("test", history.dev), ("dev", history.test)):
         if not any(part.role == role for part in held):
-            taken = LineSet.union([LineSet(part.rows for part in held), earlier_in_the_other])
+            taken = LineSet.union([LineSet(part.rows for part in held), earlier_in_the_other, never_drawn])
             training, drawn = _draw(training, role, taken, history)
             held.append(drawn)
     held_out = HeldOut.union([LineSet(part.rows for part in held), history.dev, history.test])
-    training = [replace(part, rows=held_out.remove(part.rows, part.report)) for part in training]
+    training = _with_corrections_winning([_without_held_out(part, held_out) for part in training])
     by_role = {role: [part for part in training + held if part.role == role] for role in _ROLES}
 
     def by_language(role: str) -> dict[str, list[Part]]:
         languages = dict.fromkeys(part.languages[0] for part in by_role[role])
         return {lang: [part for part in by_role[role] if part.languages[0] == lang] for lang in languages}
 
-    train, dev, test = (_join(by_role[role]) for role in ("train", *HELD_ROLES))
-    low_resource, partner = by_role["train"][0].languages
+    own = [part for role in ("train", *_NEVER_DRAWN) for part in by_role[role]]
+    repeats = [part.rows for part in by_role[CORRECTIONS] for _ in range(CORRECTION_REPEATS - 1)]
+    words = sum(len(part.rows) for part in by_role[WORDS])
+    train = concatenate([_join(own), *repeats])
+    dev, test = (_join(by_role[role]) for role in HELD_ROLES)
+    low_resource, partner = own[0].languages
     return Data(
         (low_resource, partner),
         train,
@@ -74,8 +88,9 @@ def prepare(parts: list[Part], history: History, mono_size: int | None) -> Data:
         as_given={role: concatenate([part.as_given or part.rows for part in by_role[role]]) for role in HELD_ROLES},
         held_out=held_out,
         reports=[part.report for same in by_role.values() for part in same],
-        train_reports=[part.report for part in by_role["train"]],
-        warnings=[f"Test has only {len(test):,} rows, so its scores are rough."] if len(test) < _FEW_TEST_ROWS else [],
+        train_reports=[part.report for part in own],
+        surplus_rows=sum(map(len, repeats)) + words - words // ROWS_A_SENTENCE,
+        warnings=_warnings(test, by_role[CORRECTIONS]),
         caveats=_caveats(dev, test, history),
     )
 
@@ -89,9 +104,26 @@ def _without_trained(part: Part, history: History) -> Part:
     return replace(part, rows=drop(part.rows, history.trained.matches(part.rows), TRAINED_ON, part.report))
 
 
+def _without_held_out(part: Part, held_out: HeldOut) -> Part:
+    return replace(part, rows=held_out.remove(part.rows, part.report))
+
+
+def _with_corrections_winning(training: list[Part]) -> list[Part]:
+    sheets = [(part.rows, part.languages.index(part.translated_from)) for part in training if part.translated_from]
+    return [
+        replace(part, rows=without_corrected(part.rows, sheets, part.report)) if part.role in ("train", WORDS) else part
+        for part in training
+    ]
+
+
 def _draw(training: list[Part], role: str, taken: LineSet, history: History) -> tuple[list[Part], Part]:
     """The training parts without the rows that `role` takes from all of the pair's own, and those rows."""
     own = [part for part in training if part.role == "train"]
+    if not own:
+        raise HfmtError(
+            f"There are no pairs to draw {role} from, since corrections and word lists are all trained on. In a data "
+            "file, list your other pairs under train beside the review sheet, or name dev and test."
+        )
     pairs = concatenate([part.rows for part in own])
     chosen = draw_split(pairs, role, taken, history)
     if not chosen.any() and history.trained.matches(pairs).any():
@@ -113,6 +145,19 @@ def _draw(training: list[Part], role: str, taken: LineSet, history: History) -> 
     report = Report(f"{title(role, own[0].languages)} (held out of train)", kept=int(chosen.sum()))
     drawn = Part(role, own[0].languages, select(pairs, chosen), report)
     return rest + [part for part in training if part.role != "train"], drawn
+
+
+def _warnings(test: Dataset, corrections: list[Part]) -> list[str]:
+    warnings = [
+        f"{part.report.name}: {part.report.dropped[HELD_OUT]:,} of the corrections share a line with dev or test, or "
+        "with what the starting model held out. They are not trained on, so that the scores stay true. "
+        "`hfmt translate --memory` still uses them."
+        for part in corrections
+        if HELD_OUT in part.report.dropped
+    ]
+    if len(test) < _FEW_TEST_ROWS:
+        warnings.append(f"Test has only {len(test):,} rows, so its scores are rough.")
+    return warnings
 
 
 def _caveats(dev: Dataset, test: Dataset, history: History) -> list[str]:
