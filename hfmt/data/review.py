@@ -42,7 +42,7 @@ def review_sheet(path: Path, direction: Direction, source: Path | BinaryIO) -> I
     writer = _WRITERS.get(path.suffix.lower())
     if writer is None:
         raise HfmtError(f"A review sheet's name must end in {' or '.join(_WRITERS)}, which {path} does not.")
-    cut_lines = []
+    cut_lines: list[int] = []
 
     def add(line: int, text: str, translation: str, confidence: float | None, flags: Sequence[str]) -> None:
         cells = sheet.cell(text), sheet.cell(translation)
