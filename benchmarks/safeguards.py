@@ -52,9 +52,8 @@ def measure(model: str, sources: list[str], references: list[str], direction: tu
         started = time.perf_counter()
         outputs = translator.translate(sources, *direction)
         seconds = time.perf_counter() - started
-        print(
-            f"  {'on ' if safeguards else 'off'} {seconds:5.1f} s  {describe(sources, references, outputs, direction[1])}"
-        )
+        described = describe(sources, references, outputs, direction[1])
+        print(f"  {'on ' if safeguards else 'off'} {seconds:5.1f} s  {described}")
     started = time.perf_counter()
     assessed = translator.assess(sources, *direction)
     print(f"  assessed in {time.perf_counter() - started:.1f} s")

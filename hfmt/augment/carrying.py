@@ -7,7 +7,7 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import regex
@@ -28,7 +28,7 @@ _SHORTEST_NAME, _LEAST_LIKENESS = 3, 0.6
 _WORD_SHARE, _TAG_SHARE, _RARE_SIGHTINGS = 0.15, 0.06, 20
 _WORD_OR_NUMBER = regex.compile(rf"(?P<word>{WORD_PATTERN})|{NUMBER_PATTERN}")
 
-Word = regex.Match[str]
+Word: TypeAlias = regex.Match[str]
 Place = tuple[int, int]
 
 
@@ -53,7 +53,7 @@ def marked_pairs(sources: Sequence[str], targets: Sequence[str]) -> dict[int, tu
         found += _made_up([(source[first], target[second]) for first, second in aligned], counts, rng)
         if links := _joined(_apart(found), sources[row], targets[row]):
             # Half start anywhere, so that the later marks are learnt too.
-            marks = marks_for((link.kind for link in links), first=rng.integers(OF_A_KIND) if row % 2 else 0)
+            marks = marks_for((link.kind for link in links), first=int(rng.integers(OF_A_KIND)) if row % 2 else 0)
             marked[row] = (
                 _with_marks(sources[row], [link.source for link in links], marks),
                 _with_marks(targets[row], [link.target for link in links], marks),

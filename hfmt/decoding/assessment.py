@@ -30,18 +30,20 @@ def signs_of(
     lines: Sequence[str],
     drafts: Sequence[Draft],
     texts: Sequence[str],
-    log_chances: Sequence[float],
+    returned: Sequence[str],
     samples: Sequence[Sequence[str]],
 ) -> list[Signs]:
-    """`log_chances` are means over a line's tokens, and `samples` holds whole translations of all the lines."""
-    agreements = sentence_chrf(texts, samples).mean(0).tolist() if texts else []
+    """`returned` are the `texts` translated back, and each of `samples` is another translation of all the lines."""
+    if not lines:
+        return []
+    agreements, round_trips = sentence_chrf(texts, samples).mean(0), sentence_chrf(returned, [lines])[0]
     signs = []
-    for line, draft, text, log_chance, agreement in zip(lines, drafts, texts, log_chances, agreements, strict=True):
+    for line, draft, text, round_trip, agreement in zip(lines, drafts, texts, round_trips, agreements, strict=True):
         read = sum(map(len, draft.inputs))
         signs.append(
             Signs(
                 agreement,
-                log_chance,
+                round_trip,
                 unknown_share=len(draft.unknown_words()) / max(1, len(WORD.findall(line))),
                 carried_share=max(0.0, 1 - read / max(1, len(line.strip()))),
                 log_length=math.log(len(line) + _LENGTH_PADDING),

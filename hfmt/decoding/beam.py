@@ -14,7 +14,7 @@ from hfmt.model.layers import Layers, check_config
 from hfmt.model.stock import Model
 
 _OUT = -1e9
-_BLOCK = 128
+BLOCK = 128
 # Dropping finished sentences copies the cache, which pays once this share or less is still going.
 SHRINK_AT = 0.8
 _APPLIED_HERE = (
@@ -64,8 +64,8 @@ def beam_search(
 
 def _check_supported(model: Model, config: Any, prompt: Tensor) -> None:
     check_config(model.config)
-    if model.config.vocab_size % _BLOCK:
-        raise HfmtError(f"hfmt's beam search takes hfmt models, whose vocabulary's size is a multiple of {_BLOCK}.")
+    if model.config.vocab_size % BLOCK:
+        raise HfmtError(f"hfmt's beam search takes hfmt models, whose vocabulary's size is a multiple of {BLOCK}.")
     if config.do_sample or prompt.shape[1] > 1 or (config.num_beams > 1 and config.early_stopping is not True):
         raise HfmtError(
             "hfmt's beam search takes hfmt models, with early_stopping=True, no sampling and no decoder prompt."
@@ -148,12 +148,12 @@ def _top_continuations(log_chances: Tensor, scores: Tensor, count: int) -> tuple
 
     They all lie in the `count` blocks with the highest maxima, so only those blocks are searched.
     """
-    blocks = log_chances.view(len(scores), -1, _BLOCK)
+    blocks = log_chances.view(len(scores), -1, BLOCK)
     blocks_a_beam = blocks.shape[1] // scores.shape[1]
     maxima = blocks.amax(-1).view(*scores.shape, -1) + scores[:, :, None]
     chosen = maxima.flatten(1).topk(min(count, blocks.shape[1]), sorted=False).indices
     rows = torch.arange(len(scores), device=scores.device)[:, None]
     candidates = blocks[rows, chosen] + scores.gather(1, chosen // blocks_a_beam)[:, :, None]
     best, place = candidates.flatten(1).topk(count)
-    block = chosen.gather(1, place // _BLOCK)
-    return best, block // blocks_a_beam, block % blocks_a_beam * _BLOCK + place % _BLOCK
+    block = chosen.gather(1, place // BLOCK)
+    return best, block // blocks_a_beam, block % blocks_a_beam * BLOCK + place % BLOCK

@@ -14,7 +14,7 @@ from hfmt.model.folder import damaged, read_record
 
 FORMAT = 1
 FILE = "confidence.json"
-SAMPLES, TEMPERATURE = 6, 0.6
+SAMPLES, TEMPERATURE = 4, 0.6
 FEWEST_LINES = 20
 _ORDER, _BETA = 6, 2
 # As if this many lines had shown no link at all.
@@ -22,10 +22,13 @@ _SHRINKAGE = 10
 
 
 class Signs(NamedTuple):
-    """Of one line. Shares are of its source's characters or words."""
+    """Of one line. The first two are chrF: with samples, and of the translation translated back with its source.
+
+    The translation's probability is no sign: far from its training text, a model is surest of what it makes up.
+    """
 
     agreement: float
-    log_chance: float
+    round_trip: float
     unknown_share: float
     carried_share: float
     log_length: float

@@ -11,7 +11,7 @@ from hfmt.model.vocabulary import BYTES, EOS, PAD, Vocabulary
 # In nats. A beam that has placed a mark must outlive those that put it off, and ending without one is a last resort.
 _MARK_OWED, _MARK_LOST = 2.0, 12.0
 # No run of more characters may come twice, and nothing three times in a row, unless the source repeats itself.
-_LONGEST_REPEAT, _SOURCE_REPEAT_TOKENS = 14, 3
+_LONGEST_REPEAT, _SOURCE_REPEAT_TOKENS = 12, 3
 _NO_MARK = len(MARKS)
 
 

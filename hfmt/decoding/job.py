@@ -1,7 +1,7 @@
 """Some lines and one search over them."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -31,9 +31,16 @@ Answers = list[list[Candidate]]
 
 class Job:
     def __init__(
-        self, engine: "Engine", search: "Search", lines: list[str], drafts: Sequence[Draft], seed: int
+        self,
+        engine: "Engine",
+        search: "Search",
+        lines: list[str],
+        drafts: Sequence[Draft],
+        seed: int,
+        translate_back: Callable[[Sequence[str]], list[str]],
     ) -> None:
         self.engine, self.search, self.lines, self.drafts, self._seed = engine, search, lines, drafts, seed
+        self._translate_back = translate_back
         self._answers = self._ask(drafts, search)
         again = [row for row, draft in enumerate(drafts) if draft.insist_on_terms(_texts(self._answers[row], 0))]
         for row, answers in zip(again, self._ask([drafts[row] for row in again], search), strict=True):
@@ -62,7 +69,7 @@ class Job:
         return [draft.write(_texts(answers, 0)) for draft, answers in zip(self.drafts, self._answers, strict=True)]
 
     def signs(self, texts: Sequence[str]) -> list[Signs]:
-        """Of the best translations, which `texts` are. This takes a second search, for samples."""
+        """Of the best translations, which `texts` are. This takes two more searches."""
         sampling = replace(
             self.search, n_best=confidence.SAMPLES, temperature=confidence.TEMPERATURE, common_draws=True
         )
@@ -71,17 +78,12 @@ class Job:
             [draft.write(_texts(answers, rank)).text for draft, answers in zip(self.drafts, sampled, strict=True)]
             for rank in range(sampling.n_best)
         ]
-        return signs_of(self.lines, self.drafts, texts, list(map(self._mean_log_chance, self._answers)), samples)
+        return signs_of(self.lines, self.drafts, texts, self._translate_back(texts), samples)
 
     def assessments(self, calibration: Calibration | None) -> list[Translation]:
         written = self.written()
         signs = self.signs([one.text for one in written]) if calibration else [None] * len(written)
         return [assess(*line, calibration) for line in zip(self.lines, self.drafts, written, signs, strict=True)]
-
-    def _mean_log_chance(self, answers: Answers) -> float:
-        best = [candidates[0] for candidates in answers]
-        total = sum(one.score * one.tokens**self.search.length_penalty for one in best)
-        return total / max(1, sum(one.tokens for one in best))
 
     def _ask(self, drafts: Sequence[Draft], search: "Search") -> list[Answers]:
         import torch

@@ -1,9 +1,9 @@
 """Cutting the loops out of a translation, for the searches that cannot forbid them."""
 
-import regex
+import re
 
 # Some letters, alone or with their words, three times in a row. A number may repeat its digits, and a word a letter.
-_LOOP = regex.compile(r"(\p{L}\p{M}*)\1{3,}|((?=[^\p{L}]{0,8}\p{L})\D{2,80}?)\2{2,}")
+_LOOP = re.compile(r"([^\W\d_])\1{3,}|((?=[\W_]{0,8}[^\W\d_])\D{2,80}?)\2{2,}")
 
 
 def has_loop(text: str) -> bool:

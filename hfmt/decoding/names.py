@@ -1,4 +1,4 @@
-"""Finding what a model cannot be trusted to write: numbers, and the names that it does not know."""
+"""Finding what a model cannot be trusted to write: numbers, and the names and other words that it does not know."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from hfmt.model.marks import MarkKind
 # Digits run on into a capital in codes such as 5G, and into small letters in endings such as 5th.
 _ITEM = regex.compile(rf"(?P<code>\d++\p{{Lu}}[\p{{L}}\d]*+)|(?P<number>{NUMBER_PATTERN})|{WORD_PATTERN}")
 _WITHIN_A_NAME = {" ", "-", "\u00a0"}
-_SHORTEST_UNKNOWN_WORD = 3
+_SHORTEST_UNKNOWN_WORD = 4
 
 
 class Stretch(NamedTuple):
@@ -29,7 +29,12 @@ def names_and_numbers(text: str, conventions: Conventions) -> list[Stretch]:
     for order in (range(1, len(items)), range(len(items) - 2, -1, -1)):
         for index in order:
             beside = index - order.step
-            if is_name[beside] and not is_name[index] and _may_extend(items[index], items[beside], conventions):
+            if (
+                is_name[beside]
+                and has_capital(items[beside][0])
+                and not is_name[index]
+                and _may_extend(items[index], items[beside], conventions)
+            ):
                 is_name[index] = True
     stretches: list[Stretch] = []
     for item, names in zip(items, is_name, strict=True):
@@ -37,7 +42,7 @@ def names_and_numbers(text: str, conventions: Conventions) -> list[Stretch]:
         if names and last and last.kind is MarkKind.NAME and text[last.end : item.start()] in _WITHIN_A_NAME:
             stretches[-1] = last._replace(end=item.end())
         elif names or item["number"]:
-            stretches.append(Stretch(*item.span(), MarkKind.NAME if names else MarkKind.NUMBER))
+            stretches.append(Stretch(item.start(), item.end(), MarkKind.NAME if names else MarkKind.NUMBER))
     return stretches
 
 
@@ -74,8 +79,10 @@ def _is_name(item: regex.Match[str], conventions: Conventions) -> bool:
         return False
     if item["code"] or (not word.isalpha() and any(map(str.isdecimal, word))):
         return True
-    if not conventions.stems or not has_capital(word) or conventions.knows(word):
+    if not conventions.stems or conventions.knows(word):
         return False
+    if not has_capital(word):
+        return _is_unknown(word, conventions)
     if conventions.knows(conventions.lower(word)) or conventions.knows_with_ending(word):
         return False
     capital_tells = conventions.capitals_mean_names and not leads_a_sentence(item.string, item.start())

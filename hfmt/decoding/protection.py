@@ -32,7 +32,8 @@ class Protection:
         spans = find_spans(line)
         if len(spans) > MOST_SPANS:
             raise HfmtError(f"A line has over {MOST_SPANS:,} tags and placeholders. Put its parts on several lines.")
-        self._spans, self._runs, pieces, end = Counter(span[0] for span in spans), [], [], 0
+        self._spans, pieces, end = Counter(span[0] for span in spans), [], 0
+        self._runs: list[_Run] = []
         for touching in _touching(spans):
             pieces += [line[end : touching[0].start()], chr(_FIRST + len(self._runs))]
             self._runs.append(_run(line, touching))

@@ -3,10 +3,13 @@
 import torch
 from torch import Tensor
 
-from hfmt.decoding.beam import SHRINK_AT
+from hfmt.decoding.beam import BLOCK, SHRINK_AT
 from hfmt.decoding.cache import BeamCache
 from hfmt.decoding.constraints import Constraints
 from hfmt.model.vocabulary import EOS
+
+# At 1 itself, rounding could pass the last token.
+_NEARLY_ALL = 1 - 1e-6
 
 
 def sample(
@@ -27,10 +30,7 @@ def sample(
         if constraints:
             constraints.apply(logits, tokens[live, :, :step])
         chances = logits.softmax(-1)
-        cumulative = chances.cumsum(-1)
-        # The first token whose total passes the draw, so never one with no chance.
-        targets = draws[live, :, step].reshape(-1, 1) * cumulative[:, -1:]
-        drawn = torch.searchsorted(cumulative, targets, right=True).clamp_(max=chances.shape[1] - 1)
+        drawn = _draw(chances, draws[live, :, step].reshape(-1, 1))
         last = drawn.view_as(is_going).where(is_going & (limits[live, None] > step + 1), EOS)
         totals[live] += chances.gather(1, drawn).view_as(is_going).log().where(is_going, 0)
         tokens[live, :, step], is_going = last, last != EOS
@@ -48,9 +48,24 @@ def sample(
     return tokens.flatten(0, 1), totals.flatten()
 
 
+def _draw(chances: Tensor, draws: Tensor) -> Tensor:
+    """[rows, 1]: the token at which each row's running total passes its draw. The block is found first."""
+    blocks = chances.view(len(chances), -1, BLOCK)
+    block, rest = _passing(blocks.sum(-1), draws)
+    within, _ = _passing(blocks[torch.arange(len(blocks), device=blocks.device), block[:, 0]], rest)
+    return block * BLOCK + within
+
+
+def _passing(weights: Tensor, shares: Tensor) -> tuple[Tensor, Tensor]:
+    """Where each row's running total passes that share of its sum, and how far into that weight. It is never a 0."""
+    totals = weights.cumsum(1)
+    wanted = shares.clamp(0, _NEARLY_ALL) * totals[:, -1:]
+    place = torch.searchsorted(totals, wanted, right=True).clamp_(max=weights.shape[1] - 1)
+    return place, 1 - (totals.gather(1, place) - wanted) / weights.gather(1, place)
+
+
 def common_draws(samples: int, steps: int) -> Tensor:
     """[samples, steps], the same for every sentence and batch. Each step's draws cover the range evenly."""
     generator = torch.Generator().manual_seed(0)
     noise = torch.rand(steps, 2, samples, generator=generator)
-    # Just short of 1, where rounding could pass the last token.
-    return ((noise[:, 0].argsort(1) + 0.999 * noise[:, 1]) / samples).T
+    return ((noise[:, 0].argsort(1) + noise[:, 1]) / samples).T

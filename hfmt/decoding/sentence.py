@@ -21,6 +21,7 @@ from hfmt.model.conventions import Conventions
 from hfmt.model.marks import MARKS, MarkKind, marks_for, spaced
 
 _MARK = regex.compile(f"[{MARKS}]")
+_AROUND_MARKS, _BETWEEN_MARKS = regex.compile(f"([{MARKS}])"), regex.compile(f"(?<=[{MARKS}])(?=[{MARKS}])")
 # A model that has no marks gets numerals, which most models copy.
 _FIRST_NUMERAL = 71
 # A model may rightly write these as words.
@@ -97,30 +98,26 @@ class Sentence:
 
     def _marked(self, text: str, terms: Sequence[Term]) -> tuple[list[Slot], str]:
         stretches = [
-            (Stretch(*found.span(), self._protection.kind(found[0])), found[0]) for found in STAND_IN.finditer(text)
+            (Stretch(found.start(), found.end(), self._protection.kind(found[0])), found[0])
+            for found in STAND_IN.finditer(text)
         ]
         for term in terms:
             for found in term.pattern.finditer(text):
-                _add_if_free(stretches, Stretch(*found.span(), MarkKind.NAME), term.translations[0])
+                _add_if_free(
+                    stretches, Stretch(found.start(), found.end(), MarkKind.NAME), self._in_case(term.translations[0])
+                )
         if self.languages.has_marks:
             for stretch in names.names_and_numbers(text, self.languages.source):
-                _add_if_free(stretches, stretch, self._carried(text[stretch.start : stretch.end], stretch.kind))
+                _add_if_free(stretches, stretch, self._carried(text, stretch))
         stretches.sort()
         slots, pieces, end = [], [], 0
         for (stretch, written), mark in zip(stretches, self._marks([one for one, _ in stretches], text), strict=True):
-            if self._manner.is_in_capitals and not STAND_IN.match(written):
-                written = self._as_given(stretch, written) or self.languages.target.upper(written)
             slots.append(Slot(mark, written, stretch.start / len(text)))
             before, after = text[end : stretch.start], text[stretch.end : stretch.end + 1]
             pieces += [before, spaced(mark, before, after) if self.languages.has_marks else f" {mark} "]
             end = stretch.end
         marked = "".join(pieces) + text[end:]
         return slots, marked if self.languages.has_marks else _tidy(marked)
-
-    def _as_given(self, stretch: Stretch, written: str) -> str:
-        """A copied name as the user wrote it in capitals, since the two languages may capitalise `i` differently."""
-        given = self.body[stretch.start : stretch.end]
-        return given if fold_case(given) == fold_case(written) else ""
 
     def _marks(self, stretches: list[Stretch], text: str) -> list[str]:
         if self.languages.has_marks:
@@ -129,16 +126,21 @@ class Sentence:
         free = (numeral for numeral in map(str, itertools.count(_FIRST_NUMERAL)) if numeral not in taken)
         return list(itertools.islice(free, len(stretches)))
 
-    def _carried(self, text: str, kind: MarkKind) -> str:
-        if kind is MarkKind.NUMBER:
-            return self.languages.target.numbers.rewritten(text, self.languages.source.numbers)
-        return WORD.sub(lambda word: self.languages.target.spelt(word[0]), text)
+    def _carried(self, text: str, stretch: Stretch) -> str:
+        found, given = text[stretch.start : stretch.end], self.body[stretch.start : stretch.end]
+        if stretch.kind is MarkKind.NUMBER:
+            return self.languages.target.numbers.rewritten(found, self.languages.source.numbers)
+        spelt = WORD.sub(lambda word: self.languages.target.spelt(word[0]), found)
+        # What is copied keeps the user's own case.
+        return given if spelt == found and fold_case(given) == fold_case(found) else self._in_case(spelt)
+
+    def _in_case(self, text: str) -> str:
+        return self.languages.target.upper(text) if self._manner.is_in_capitals else text
 
     def _cleaned(self, output: str) -> str:
         """Without loops, and without any span: the true ones are in the slots."""
-        if not loops.has_loop(self.for_model):
-            output = loops.without_loops(output)
-        pieces = regex.split(f"({_MARK.pattern})", output)
+        is_looping = loops.has_loop(output) and not loops.has_loop(self.for_model)
+        pieces = _AROUND_MARKS.split(loops.without_loops(output) if is_looping else output)
         cleaned = "".join(piece if _MARK.match(piece) else without_spans(piece) for piece in pieces)
         return output if cleaned == output else _tidy(cleaned)
 
@@ -188,7 +190,7 @@ class Sentence:
             return found[0]
 
         # Neighbouring numbers must not run into one.
-        output = regex.sub(f"(?<={_MARK.pattern})(?={_MARK.pattern})", " ", output)
+        output = _BETWEEN_MARKS.sub(" ", output)
         filled = (_MARK if self.languages.has_marks else NUMBER).sub(fill, output)
         for slot in sorted(itertools.chain(*waiting.values()), key=lambda slot: slot.place):
             filled = _inserted(filled, slot.text, slot.place)

@@ -148,7 +148,7 @@ class Translator:
         if isinstance(lines, str):
             raise HfmtError("Give a list of lines, not one string.")
         lines = list(map(_checked, lines))
-        return Job(self.engine, search, lines, self._drafts(lines, search), seed)
+        return self._job(lines, search, seed, self.guidance(search.direction))
 
     def guidance(self, direction: Direction) -> Guidance:
         """The memory and the glossary, read once for each direction."""
@@ -187,7 +187,18 @@ class Translator:
         temperature = None if temperature is None else float(temperature)
         return Search(source, target, beam, penalty, n_best, temperature, self.safeguards)
 
-    def _drafts(self, lines: list[str], search: "Search") -> Sequence[Draft]:
+    def _job(self, lines: list[str], search: "Search", seed: int, guidance: Guidance) -> Job:
+        def translate_back(texts: Sequence[str]) -> list[str]:
+            back = search.direction.reversed()
+            if not (self.info and back in self.info.directions):
+                return [""] * len(texts)
+            return [
+                line.text for line in self._job(list(texts), self.search(*back, beam=1), seed, Guidance()).written()
+            ]
+
+        return Job(self.engine, search, lines, self._drafts(lines, search, guidance), seed, translate_back)
+
+    def _drafts(self, lines: list[str], search: "Search", guidance: Guidance) -> Sequence[Draft]:
         engine = self.engine
         longest = self.info.longest_source if self.info else engine.max_source // 2
 
@@ -203,9 +214,7 @@ class Translator:
         if not search.safeguards:
             return list(map(PlainDraft, splitter.split(lines)))
         source, target = (self._conventions.get(lang) or Conventions.of_label(lang) for lang in search.direction)
-        return guarded_drafts(
-            lines, splitter, Languages(source, target, engine.has_marks), self.guidance(search.direction)
-        )
+        return guarded_drafts(lines, splitter, Languages(source, target, engine.has_marks), guidance)
 
     @cached_property
     def _conventions(self) -> dict[str, Conventions]:

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from hfmt.data.languages import parse
 from hfmt.data.numbers import NumberStyle
@@ -80,7 +80,7 @@ class Conventions:
 
 def letter_contexts(word: str, place: int) -> list[str]:
     """A letter before the next one, as `s>h`, after the last one, as `h<s`, and alone. An edge is a space."""
-    before, letter, after = f" {word} "[place : place + 3]
+    before, letter, after = list(f" {word} "[place : place + 3])
     return [f"{letter}>{after}", f"{letter}<{before}", letter]
 
 
@@ -114,6 +114,9 @@ def _packed(hashes: frozenset[int]) -> str:
     return " ".join(f"{value:x}" for value in sorted(hashes))
 
 
-def _from_record(record: dict) -> Conventions:
-    sets = {name: frozenset(int(value, 16) for value in record[name].split()) for name in ("words", "stems")}
-    return Conventions(**record | sets | {"numbers": NumberStyle(**record["numbers"])})
+def _from_record(record: dict[str, Any]) -> Conventions:
+    sets: dict[str, Any] = {
+        name: frozenset(int(value, 16) for value in record[name].split()) for name in ("words", "stems")
+    }
+    numbers: dict[str, Any] = {"numbers": NumberStyle(**record["numbers"])}
+    return Conventions(**record | sets | numbers)

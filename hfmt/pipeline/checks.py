@@ -32,7 +32,7 @@ def check_enough_pairs(data: Data) -> None:
     unusable = sum(report.dropped.get(reason, 0) for report in data.train_reports for reason in (TOO_LONG, GARBLED))
     if unusable > len(data.train):
         raise HfmtError(f"Most of the pairs cannot be trained on. {explained}")
-    if len(data.train) < FEWEST_PAIRS:
+    if data.sentence_pairs < FEWEST_PAIRS:
         raise HfmtError(f"Too few pairs are left to train on; {FEWEST_PAIRS} is the least. {explained}")
 
 

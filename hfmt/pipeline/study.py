@@ -308,7 +308,7 @@ class Study:
 
     @cached_property
     def _planner(self) -> TrainingPlanner:
-        size = size_for(sum(corpus.rows for corpus in (self._own, *self._related)), self.effort.cap)
+        size = size_for(self.data.sentence_pairs + sum(corpus.rows for corpus in self._related), self.effort.cap)
         dev_tokens, shared = epoch_tokens(list(self._dev.values())), self.shared
         return TrainingPlanner(
             self.out, self.preset, self.overrides, self.seed, size, dev_tokens, shared.lookahead, shared.trainings

@@ -33,8 +33,8 @@ def training_work(tokens: float, shape: ShapeSettings) -> float:
 
 
 def decoding_work(text: Corpus, settings: Settings, *, assessed: bool = False) -> float:
-    """With `assessed`, the samples for confidence count too."""
-    beams = settings.beam + _FIXED_BEAMS + (SAMPLES + _FIXED_BEAMS if assessed else 0)
+    """With `assessed`, the samples and the greedy way back, which give confidence, count too."""
+    beams = settings.beam + _FIXED_BEAMS + (SAMPLES + 1 + 2 * _FIXED_BEAMS if assessed else 0)
     return _SEARCH_SLOWNESS[hardware.device().type] * epoch_tokens([text]) * beams * weights(settings)
 
 
