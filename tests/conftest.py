@@ -84,13 +84,21 @@ def translator(trained):
     return hfmt.Translator(trained[0]["model"])
 
 
+@pytest.fixture(scope="session")
+def bare(translator):
+    """The same model with no safeguards, as plain transformers and synthetic data have it."""
+    import hfmt
+
+    return hfmt.Translator(translator.folder, safeguards=False)
+
+
 @pytest.fixture(scope="session", params=["marian", "bart", "mbart"])
 def half_trained(request, demo, tmp_path_factory):
     """A model of each architecture that is unsure enough for beams to differ."""
     import hfmt
 
     shape = TINY | {"architecture": request.param, "width": 32, "layers": 2, "batch_tokens": 512}
-    schedule = {"steps": 100, "rdrop": 0, "dropout": 0, "evaluations": 1}
+    schedule = {"steps": 100, "rdrop": 0, "dropout": 0, "evaluations": 1, "carry": 0, "safeguards": False}
     return hfmt.train(demo.train, demo.dev, settings=shape | schedule, out=tmp_path_factory.mktemp("half"), quiet=True)
 
 

@@ -143,6 +143,8 @@ def _joined(links: list[Link], source: str, target: str) -> list[Link]:
 
 
 def _with_marks(line: str, places: list[Place], marks: list[str]) -> str:
-    for (start, end), mark in sorted(zip(places, marks, strict=True), reverse=True):
-        line = line[:start] + spaced(mark, line[:start], line[end:]) + line[end:]
-    return line
+    pieces, done = [], 0
+    for (start, end), mark in sorted(zip(places, marks, strict=True)):
+        pieces += [line[done:start], spaced(mark, line[:start], line[end:])]
+        done = end
+    return "".join(pieces) + line[done:]

@@ -1,6 +1,7 @@
 """Translating a corpus into Dataset shards that survive a crash and that processes share out."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -35,7 +36,8 @@ def write_shards(
 ) -> None:
     """Translate this process's missing shards. Each holds `row`, `text`, `translation` and `capped`."""
     processes, engine = hardware.processes(), translator.engine
-    search = translator.search(source, target, beam)
+    # Bare, so that the filters see the model's faults.
+    search = replace(translator.search(source, target, beam), safeguards=False)
     if processes.is_main_process and not (folder / MANIFEST).exists():
         rows = min(_SHARD_ROWS[hardware.device().type], -(-len(text) // processes.num_processes)) or 1
         write_json(folder / MANIFEST, {"format": FORMAT, "rows": len(text), "shard_rows": rows})

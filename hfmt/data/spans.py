@@ -24,7 +24,7 @@ _STARTS = r"(?<![\p{Latin}\d_.@/\\-])"
 _ADDRESSES = [
     rf"{_STARTS}(?:[a-z][a-z0-9+]*+://|www\.|mailto:){_URL_CHARACTER}+{_NOT_PUNCTUATION_BEFORE}",
     rf"{_STARTS}[\p{{Latin}}\d_.+-]++@[\p{{Latin}}\d-]++(?:\.[\p{{Latin}}\d-]++)++",
-    rf"{_STARTS}(?:[A-Za-z]:|\\)\\[^\s<>\"|]+{_NOT_PUNCTUATION_BEFORE}",
+    rf"{_STARTS}(?:[A-Za-z]:|\\)\\(?:[^\s<>\"|()]|\([^\s()]*+\))+{_NOT_PUNCTUATION_BEFORE}",
     rf"(?<![^\s(\"'“«=])(?:~|\.\.?)?/[\w.*-][\w./*-]*{_NOT_PUNCTUATION_BEFORE}",
     # A file or a bare domain, with any folders.
     rf"{_STARTS}(?:\*|[A-Za-z0-9_-]{{2,}}+)(?:[./\\][A-Za-z0-9_-]+)*\.[a-z][a-z0-9]{{1,3}}(?!\p{{Latin}})"

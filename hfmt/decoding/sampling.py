@@ -24,12 +24,12 @@ def sample(
     live = torch.arange(len(limits), device=limits.device)
     last, is_going = tokens[:, :, 0].clone(), torch.ones_like(totals, dtype=torch.bool)
     for step in range(draws.shape[2]):
-        logits = cache.logits(last.flatten()).float().div_(temperature).index_fill_(1, banned, -torch.inf)
+        logits = cache.logits(last.flatten()).float().index_fill_(1, banned, -torch.inf)
         if not step:
             logits[:, EOS] = -torch.inf
         if constraints:
             constraints.apply(logits, tokens[live, :, :step])
-        chances = logits.softmax(-1)
+        chances = logits.div_(temperature).softmax(-1)
         drawn = _draw(chances, draws[live, :, step].reshape(-1, 1))
         last = drawn.view_as(is_going).where(is_going & (limits[live, None] > step + 1), EOS)
         totals[live] += chances.gather(1, drawn).view_as(is_going).log().where(is_going, 0)

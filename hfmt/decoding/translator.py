@@ -203,11 +203,8 @@ class Translator:
         longest = self.info.longest_source if self.info else engine.max_source // 2
 
         def too_long(texts: list[str]) -> list[bool]:
-            # A stand-in will be one mark.
-            shortened = pa.array(
-                [STAND_IN.sub("1", text) for text in texts] if search.safeguards else texts, pa.string()
-            )
-            return (sequences.lengths(engine.encode(shortened, search)) > longest).tolist()
+            read = pa.array(list(map(_about_as_read, texts)) if search.safeguards else texts, pa.string())
+            return (sequences.lengths(engine.encode(read, search)) > longest).tolist()
 
         by_sentence = self.info.settings["split_sentences"] if self.info else True
         splitter = Splitter(search.source, by_sentence, engine.no_break_spaces, too_long)
@@ -219,6 +216,11 @@ class Translator:
     @cached_property
     def _conventions(self) -> dict[str, Conventions]:
         return load_conventions(self.folder) if self.info else {}
+
+
+def _about_as_read(text: str) -> str:
+    """For measuring a text's length: under safeguards a stand-in becomes one mark, and capitals their usual letters."""
+    return STAND_IN.sub("1", text.lower() if text.isupper() or text.istitle() else text)
 
 
 def _is_same_language(label: str, other: str) -> bool:

@@ -25,7 +25,7 @@ FEWEST_SIGHTINGS, _LEAST_SHARE_OF_ITS_WORD = 3, 0.1
 _MOST_NAMES = 0.15
 # With longer runs between its spaces, a script does not mark its words.
 _LONGEST_MEAN_WORD = 15
-_USUAL, _LEAST_DOTLESS = 0.6, 0.001
+_USUAL, _LEAST_DOTLESS = 0.6, 0.02
 _FINAL_STOP = regex.compile(r"(?r)\s?\p{Sentence_Terminal}\Z")
 
 
@@ -50,7 +50,12 @@ def learn_conventions(corpora: Sequence[Dataset]) -> dict[str, Conventions]:
 
 def _learn(lines: pa.ChunkedArray, copied: set[str]) -> Conventions:
     sample = lines.take(spread_rows(len(lines), _ROWS_FOR_HABITS)).to_pylist()
-    text, inside = "\n".join(sample), _inner_words(lines)
+    text, (inside, leading) = "\n".join(sample), _count_words(lines)
+    letters = Conventions(has_dotless_i=text.count("ı") > _LEAST_DOTLESS * text.count("i"))
+    for form, count in leading.items():
+        # Such as `Hello`, which may never stand inside a sentence.
+        if count >= FEWEST_SIGHTINGS and inside[form] < FEWEST_SIGHTINGS and form not in copied:
+            inside[letters.lower(form)] += count
     capitals_mean_names = sum(inside[word] for word in inside if has_capital(word)) < _MOST_NAMES * inside.total()
     by_word: Counter[str] = Counter()
     for form, count in inside.items():
@@ -68,15 +73,15 @@ def _learn(lines: pa.ChunkedArray, copied: set[str]) -> Conventions:
         words=frozenset(map(word_hash, known if has_words else ())),
         stems=frozenset(map(stem_hash, ordinary if has_words else ())),
         capitals_mean_names=capitals_mean_names,
-        has_dotless_i=min(text.count("ı"), text.count("İ")) > _LEAST_DOTLESS * text.count("i"),
+        has_dotless_i=letters.has_dotless_i,
         starts_with_capital=sum(map(has_capital, first_letters)) > _USUAL * len(first_letters),
         final_stop=max(stops, key=stops.__getitem__) if stops.total() > _USUAL * len(sample) else "",
         numbers=NumberStyle.learn(NUMBER.findall(text)),
     )
 
 
-def _inner_words(lines: pa.ChunkedArray) -> Counter[str]:
-    """How often each form occurs. A capital counts only where it is not a sentence's first."""
+def _count_words(lines: pa.ChunkedArray) -> tuple[Counter[str], Counter[str]]:
+    """How often each form occurs, less the capitalised ones that lead a sentence, and how often those do."""
     split = pc.utf8_split_whitespace(lines.cast(pa.large_string()).combine_chunks())
     encoded = split.flatten().dictionary_encode()
     tokens, ids = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
@@ -84,14 +89,17 @@ def _inner_words(lines: pa.ChunkedArray) -> Counter[str]:
     is_first = np.diff(pc.list_parent_indices(split).to_numpy(), prepend=-1) > 0
     is_first[1:] |= ends_a_sentence[ids[:-1]]
     totals, inner = (np.bincount(part, minlength=len(tokens)).tolist() for part in (ids, ids[~is_first]))
-    counts: Counter[str] = Counter()
+    inside: Counter[str] = Counter()
+    leading: Counter[str] = Counter()
     for token, total, within in zip(tokens, totals, inner, strict=True):
         for found in WORD.finditer(token):
             if not has_capital(found[0]):
-                counts[found[0]] += total
-            elif not leads_a_sentence(f"x {token}", found.start() + 2):
-                counts[found[0]] += within
-    return counts
+                inside[found[0]] += total
+                continue
+            count = 0 if leads_a_sentence(f"x {token}", found.start() + 2) else within
+            inside[found[0]] += count
+            leading[found[0]] += total - count
+    return inside, leading
 
 
 def _copied_names(pairs: list[tuple[str, str]]) -> set[str]:

@@ -15,6 +15,8 @@ _UNSEEN_CHANCE, _CHANCE_OF_NONE_OR_TWO = 1e-4, 0.01
 _FEWEST_SIGHTINGS = 3
 
 Name = tuple[str, str]
+# A log-chance a letter, the source, and the piece of the target for each of its letters.
+Aligned = tuple[float, str, list[str]]
 Chances = dict[tuple[str, str], float]
 
 
@@ -29,10 +31,9 @@ def learn_spellings(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
         for source, target in changed
         for place, letter in enumerate(source)
     )
-    believed: list[tuple[float, str, list[str]]] = []
     for _ in range(_ROUNDS):
         aligned = sorted((_align(*name, chances) for name in changed), reverse=True)
-        believed = aligned[: int(_BELIEVED_SHARE * len(aligned))]
+        believed = _believed(aligned)
         chances = _chances(step for _, source, pieces in believed for step in zip(source, pieces, strict=False))
     seen: dict[str, Counter[str]] = defaultdict(Counter)
     for _, source, pieces in believed:
@@ -46,6 +47,16 @@ def learn_spellings(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
         for context, (piece, count) in sorted(usual.items())
         if len(context) == 1 or (count >= _FEWEST_SIGHTINGS and piece != usual[context[0]][0])
     }
+
+
+def _believed(aligned: list[Aligned]) -> list[Aligned]:
+    """The likeliest, and a few of each letter, so that one with no simple match is learnt too."""
+    with_letter: dict[str, list[int]] = defaultdict(list)
+    for rank, (_, source, pieces) in enumerate(aligned):
+        for letter in set(source) if pieces else ():
+            with_letter[letter].append(rank)
+    rare = (rank for ranks in with_letter.values() for rank in ranks[: 2 * _FEWEST_SIGHTINGS])
+    return [aligned[rank] for rank in sorted({*range(int(_BELIEVED_SHARE * len(aligned))), *rare})]
 
 
 def _names_in(source: str, target: str) -> Iterable[Name]:
@@ -69,8 +80,8 @@ def _chances(steps: Iterable[tuple[str, str]]) -> Chances:
     return {step: count / totals[step[0]] for step, count in counts.items()}
 
 
-def _align(source: str, target: str, chances: Chances) -> tuple[float, str, list[str]]:
-    """The likeliest way to give each letter its piece of the target, led by its log-chance a letter."""
+def _align(source: str, target: str, chances: Chances) -> Aligned:
+    """The likeliest way to give each letter its piece of the target."""
     best: dict[int, tuple[float, list[str]]] = {0: (0.0, [])}
     for letter in source:
         longer: dict[int, tuple[float, list[str]]] = {}

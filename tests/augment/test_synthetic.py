@@ -31,7 +31,7 @@ def test_each_fault_is_found_and_only_empty_output_without_filtering():
     assert {name: mask.sum() for name, mask in faults(table, strict=False).items()} == {"empty": 1}
 
 
-def test_shards_resume_keep_the_order_and_open_as_datasets(translator, demo, tmp_path, monkeypatch):
+def test_shards_resume_keep_the_order_and_open_as_datasets(translator, bare, demo, tmp_path, monkeypatch):
     monkeypatch.setitem(shards._SHARD_ROWS, "cpu", 10)
     lines = [*demo.dev[:34]["target"], "far too long " * 40]
 
@@ -44,7 +44,7 @@ def test_shards_resume_keep_the_order_and_open_as_datasets(translator, demo, tmp
     assert [name for name, inode in write().items() if first[name] != inode] == ["shard-00002.arrow"]
     assert shards.read_shards(tmp_path).equals(whole)
     assert whole["text"].to_pylist() == lines
-    assert whole["translation"].to_pylist() == [*translator.translate(lines[:-1], "en", "az"), ""]
+    assert whole["translation"].to_pylist() == [*bare.translate(lines[:-1], "en", "az"), ""]
     assert len(Dataset.from_file(str(tmp_path / "shard-00003.arrow"))) == 5
 
 

@@ -52,12 +52,16 @@ def test_int8_is_smaller_and_translates_alike(translator, lines, command, tmp_pa
         assert hfmt.score(found, translator.translate(lines), lang="en")["chrf"] > 80
 
 
-def test_translate_and_back_translation_take_the_engine(translator, lines, text_file, command, tmp_path):
+def test_translate_and_back_translation_take_the_engine(translator, bare, lines, text_file, command, tmp_path):
     expected = translator.translate(lines)
     assert command("translate", translator.folder, text_file, "--engine", "ctranslate2") == expected
     fast = hfmt.Translator(translator.folder, engine="ctranslate2")
     mono = hfmt.load_monolingual(text_file, "az")
-    assert hfmt.back_translate(fast, mono, "en", filter=False, out=tmp_path, quiet=True)[:]["source"] == expected
+    assert hfmt.back_translate(fast, mono, "en", filter=False, out=tmp_path, quiet=True)[:]["source"] == bare.translate(
+        lines
+    )
+    marked = [f"{line[:-1]} %s 1999." for line in lines[:4]]
+    assert fast.translate(marked) == translator.translate(marked)
     assert fast.translate(["", " "]) == ["", ""]
     assert fast.translate(lines[:2], temperature=1) == translator.translate(lines[:2], temperature=1)
 

@@ -11,6 +11,7 @@ from transformers.models.nllb.tokenization_nllb import FAIRSEQ_LANGUAGE_CODES as
 
 import hfmt
 from hfmt import HfmtError
+from hfmt.decoding.loops import has_loop
 from hfmt.decoding.other_model import OtherEngine, _code_for
 
 # The model's class, and its own codes for az (tr in the first mBART, which lacks az) and en.
@@ -109,13 +110,20 @@ def stock_translation(other, line, backwards=False):
     return " ".join(tokenizer.decode(kept, skip_special_tokens=True).split())
 
 
+def test_spans_and_numbers_survive_any_model_and_loops_do_not(other):
+    (output,) = hfmt.Translator(other.folder).translate(["ev <b>%s</b> su 1999 {n}"], other.lang, "en", beam=2)
+    assert all(output.count(kept) == 1 for kept in ("<b>", "%s", "</b>", "1999", "{n}"))
+    assert not has_loop(output)
+
+
 def test_the_output_equals_stock_generate(other, command, tmp_path):
     (tmp_path / "in").write_text("ev\n\nbir su\n")
-    output = command("translate", other.folder, tmp_path / "in", "--from", other.lang, "--to", "en", "--beam", 2)
+    options = ("--from", other.lang, "--to", "en", "--beam", 2, "--no-safeguards")
+    output = command("translate", other.folder, tmp_path / "in", *options)
     assert output == [stock_translation(other, "ev"), "", stock_translation(other, "bir su")]
     assert output[0]
     if other.kind != "marian":
-        backwards = hfmt.Translator(other.folder).translate(["ev"], "en", other.lang, beam=2)
+        backwards = hfmt.Translator(other.folder, safeguards=False).translate(["ev"], "en", other.lang, beam=2)
         assert backwards == [stock_translation(other, "ev", backwards=True)]
 
 

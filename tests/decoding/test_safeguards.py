@@ -184,12 +184,12 @@ def test_the_model_reads_marks_and_the_user_gets_names_numbers_and_tags_back(scr
 def test_what_a_model_drops_doubles_or_invents_is_repaired_and_flagged(scripted):
     careless = scripted(lambda text: f"Biz {MARKS[0]}dan {MARKS[0]} $(ARG1) oxuduq.")
     (line,) = careless.assess(["We read https://example.org/a in 1999."], "en")
-    assert (line.text, line.flags) == ("Biz https://example.org/a dan oxuduq 1999.", ["repaired"])
+    assert (line.text, line.flags) == ("Biz https://example.org/a dan 1999 oxuduq.", ["repaired"])
 
 
 def test_a_model_without_marks_has_its_numbers_and_names_checked(scripted):
     answers = {"We read 42 books.": "Biz 52 kitab oxuduq.", "We read 2 books in Baku.": "Biz kitab oxuduq."}
-    old = scripted(answers.get)
+    old = scripted(lambda text: answers.get(text, "Ev."))
     old.engine.has_marks = False
     assert [(line.text, line.flags) for line in old.assess(answers, "en")] == [
         ("Biz 42 kitab oxuduq.", ["repaired"]),

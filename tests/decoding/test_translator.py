@@ -14,7 +14,7 @@ from hfmt.model import sequences
 @pytest.fixture(scope="module")
 def echo(translator):
     """A translator whose search returns its input, which shows what splitting and joining do."""
-    copy = hfmt.Translator(translator.folder)
+    copy = hfmt.Translator(translator.folder, safeguards=False)
 
     def search_batch(ids, search):
         assert sequences.lengths(ids).max() <= copy.info.longest_source

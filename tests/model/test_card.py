@@ -29,7 +29,7 @@ def test_the_snippet_gives_the_translator_s_text_without_hfmt(translator, save_m
     given = json.dumps([list(map(str, folders)), lines])
     done = subprocess.run([sys.executable, "-c", RUN_THE_CARDS], input=given, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout) == [hfmt.Translator(folder).translate(lines) for folder in folders]
+    assert json.loads(done.stdout) == [hfmt.Translator(folder, safeguards=False).translate(lines) for folder in folders]
     for folder in endless:
         ((longest,),) = hfmt.Translator(folder).n_best(["a"], 1)
         assert longest.tokens >= int(1.5 * 3) + 10

@@ -45,9 +45,23 @@ def test_only_the_stages_behind_a_change_run_again(run, data_file, tmp_path):
     text.write_bytes(text.read_bytes().replace(b"e", b"a", 1))
     os.utime(text, ns=(before.st_atime_ns, before.st_mtime_ns))
     scores = ["score bt_mono, az to en", "score bt_mono, en to az"]
-    assert run("bt_mono", data)[1] == [*scores, "train bt_mono", "translate mono.en into az with bt_train"]
-    assert run("st_mono", data)[1] == ["score st_mono, az to en", "score st_mono, en to az", "train st_mono"]
-    assert run("bilingual", data, seed=2, direction="az-en")[1] == ["score bilingual, az to en", "train bilingual"]
+    assert run("bt_mono", data)[1] == [
+        "confidence for bt_mono",
+        *scores,
+        "train bt_mono",
+        "translate mono.en into az with bt_train",
+    ]
+    assert run("st_mono", data)[1] == [
+        "confidence for st_mono",
+        "score st_mono, az to en",
+        "score st_mono, en to az",
+        "train st_mono",
+    ]
+    assert run("bilingual", data, seed=2, direction="az-en")[1] == [
+        "confidence for bilingual",
+        "score bilingual, az to en",
+        "train bilingual",
+    ]
     assert len(read_results(tmp_path / "runs")) == 2 * 4 + 4 + 2
 
 
@@ -115,7 +129,7 @@ def test_other_decoding_settings_train_nothing_again(run, data_file):
     data = data_file()
     run("bilingual", data, direction="az-en")
     rows, built = run("bilingual", data, {"beam": 3, "length_penalty": 0.5}, direction="az-en")
-    assert built == ["decoding settings for bilingual", "score bilingual, az to en"]
+    assert built == ["confidence for bilingual", "score bilingual, az to en"]
     search = hfmt.Translator(rows[0]["model"]).search("az", "en")
     assert (search.beam, search.length_penalty) == (3, 0.5)
     assert read_json(Path(rows[0]["model"], "generation_config.json"))["num_beams"] == 3

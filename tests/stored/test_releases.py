@@ -23,10 +23,17 @@ def name(out):
 
 
 def test_its_model_translates_as_it_did(out, name):
-    translator = hfmt.Translator(name, out / "hub")
+    translator = hfmt.Translator(name, out / "hub", safeguards=False)
     for row in read_results(out):
         sources, hypotheses = ((out / row[name]).read_text("utf-8").splitlines() for name in ("sources", "hypotheses"))
         assert translator.translate(sources, row["source_lang"], row["target_lang"]) == hypotheses
+
+
+def test_its_model_carries_spans_and_numbers(out, name):
+    translator = hfmt.Translator(name, out / "hub")
+    (line,) = translator.assess(["Biz <b>%s</b> və 1999 kitab oxuduq."], "az", "en")
+    assert all(line.text.count(kept) == 1 for kept in ("<b>", "%s", "</b>", "1999"))
+    assert line.confidence is None
 
 
 def test_its_shards_are_read_whole(out):

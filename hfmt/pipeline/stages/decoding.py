@@ -69,7 +69,7 @@ class SetDecoding(Stage, ModelStage):
         info.save(copy)
         translator = Translator(copy, precision=self.settings.precision)
         penalties, calibrations = {}, {}
-        for dev in self._tuned_on:
+        for dev in (dev for dev in self._tuned_on if dev.direction in info.directions):
             sources, references = (column(dev.load(), side).to_pylist() for side in ("source", "target"))
             job = translator.job(sources, translator.search(*dev.direction, n_best=self.settings.beam))
             if self.tunes_penalty:
