@@ -13,7 +13,7 @@ import numpy as np
 import regex
 
 from hfmt.augment.alignment import align
-from hfmt.data.numbers import NUMBER_PATTERN, digits_of
+from hfmt.data.numbers import QUANTITY_PATTERN, digits_of, signs_of
 from hfmt.data.spans import find_spans
 from hfmt.data.text import fold_case
 from hfmt.data.words import WORD_PATTERN, has_capital
@@ -26,7 +26,7 @@ _MOST_WORDS = 60
 _SHORTEST_NAME, _LEAST_LIKENESS = 3, 0.6
 # Of the pairs, these shares have a rare word stood in for, or a word put between tags.
 _WORD_SHARE, _TAG_SHARE, _RARE_SIGHTINGS = 0.15, 0.06, 20
-_WORD_OR_NUMBER = regex.compile(rf"(?P<word>{WORD_PATTERN})|{NUMBER_PATTERN}")
+_WORD_OR_NUMBER = regex.compile(rf"(?P<word>{WORD_PATTERN})|{QUANTITY_PATTERN}")
 
 Word: TypeAlias = regex.Match[str]
 Place = tuple[int, int]
@@ -77,9 +77,12 @@ def _spans(source: str, target: str) -> Iterator[Link]:
 
 
 def _numbers(source: list[Word], target: list[Word]) -> Iterator[Link]:
+    def value(quantity: Word) -> tuple[str, str]:
+        return digits_of(quantity[0]), signs_of(quantity[0])
+
     offered = [word for word in target if not word["word"]]
     for number in (word for word in source if not word["word"]):
-        if match := next((other for other in offered if digits_of(other[0]) == digits_of(number[0])), None):
+        if match := next((other for other in offered if value(other) == value(number)), None):
             offered.remove(match)
             yield Link(number.span(), match.span(), MarkKind.NUMBER)
 

@@ -12,6 +12,8 @@ _GROUP_MARKS, _DECIMAL_MARKS = ",.'’ \u00a0\u202f\u066c", ",.\u066b"
 # A date, a time, a range or a version is one number, and is never rewritten.
 NUMBER_PATTERN = r"(?:(?<![^\s(])[-−+])?(?:\d{1,3}(?:[ '’\u00a0\u202f]\d{3})+(?!\d)|\d+)(?:[.,:/\u066b\u066c–-]\d+)*"
 NUMBER = regex.compile(NUMBER_PATTERN)
+# With any sign of currency or percentage, which is part of its value.
+QUANTITY_PATTERN = rf"[\p{{Sc}}%]?{NUMBER_PATTERN}(?:[ \u00a0\u202f]?[%‰\p{{Sc}}](?!\d))?"
 _GROUPED = regex.compile(rf"[-−+]?(?!0)\d{{1,3}}(?P<group>[{_GROUP_MARKS}])\d{{3}}(?:(?P=group)\d{{3}})*")
 _DECIMAL = regex.compile(rf"(?P<whole>.*\d)(?P<decimal>[{_DECIMAL_MARKS}])(?P<fraction>\d+)")
 _PLAIN = regex.compile(r"[-−+]?\d+")
@@ -58,6 +60,10 @@ class NumberStyle:
         if not self.zero:
             return number
         return _DIGIT.sub(lambda digit: chr(ord(self.zero) + unicodedata.decimal(digit[0], 0)), number)
+
+
+def signs_of(quantity: str) -> str:
+    return NUMBER.sub("", quantity).strip()
 
 
 def digits_of(number: str) -> str:

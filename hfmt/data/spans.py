@@ -2,17 +2,18 @@
 
 import regex
 
-_TAG = r"<!--.*?-->|</?(?:[A-Za-z][\w:.-]*+|\d++)(?:\s[^<>]*+)?/?>"
+_TAG = r"<!--[^<>]*-->|</?(?:[A-Za-z][\w:.-]*+|\d++)(?:\s[^<>]*+)?/?>"
 _PRINTF_FLAGS = r"[-+#0']*+(?:\d++|\*)?(?:\.(?:\d++|\*))?(?:hh|ll|[hlLzjtq])?"
 # After a digit, a percent sign is a percentage with its ending, as in `5%-dən`.
 _PRINTF = rf"(?<!\d)%(?:\d++\$|\([\w .]++\))?{_PRINTF_FLAGS}[A-Za-z@]"
+_ICU_DEPTH = 4
 _PLACEHOLDERS = [
     r"(?<!\d)%[A-Za-z_][A-Za-z0-9_]++%?",
     _PRINTF,
     r"%%|%L?\d(?![\d.,]?\d)%?",
     r"\{\{[^{}]*+\}\}|[$%]?\{[^{}\s]*+\}",
     # An ICU message, whole: its branches hold grammar that no other language shares.
-    r"(?=\{\w++,)(?P<braces>\{(?:[^{}]++|(?&braces))*+\})",
+    r"\{\w++," + r"(?:[^{}]++|\{" * _ICU_DEPTH + r"[^{}]*+" + r"\})*+" * _ICU_DEPTH + r"\}",
     r"\$\([\w.]++\)|\$\[\w++\]|\$[A-Za-z_][A-Za-z0-9_]*+\$?|\$\d(?![\d.,]?\d)",
     # Moses' escapes for quotes are part of its words.
     r"&(?!apos;|quot;)(?:[A-Za-z]{2,8}|#\d++|#x[0-9A-Fa-f]++);",

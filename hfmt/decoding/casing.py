@@ -46,7 +46,7 @@ def in_manner(translation: str, manner: Manner, conventions: Conventions) -> str
         return conventions.upper(translation)
     if manner.starts_small and (first := _FIRST_LETTER.match(translation)):
         word = WORD.match(translation, first.start(1))
-        if word and not conventions.knows(word[0]):
+        if word and (conventions.knows(conventions.lower(word[0])) or not conventions.knows(word[0])):
             return translation[: first.start(1)] + conventions.lower(first[1]) + translation[first.end(1) :]
     return translation
 

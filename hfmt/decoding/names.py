@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import regex
 
-from hfmt.data.numbers import NUMBER_PATTERN
+from hfmt.data.numbers import QUANTITY_PATTERN
 from hfmt.data.words import WORD, WORD_PATTERN, has_capital, leads_a_sentence
 from hfmt.model.conventions import Conventions
 from hfmt.model.marks import MarkKind
 
 # Digits run on into a capital in codes such as 5G, and into small letters in endings such as 5th.
-_ITEM = regex.compile(rf"(?P<code>\d++\p{{Lu}}[\p{{L}}\d]*+)|(?P<number>{NUMBER_PATTERN})|{WORD_PATTERN}")
+_ITEM = regex.compile(rf"(?P<code>\d++\p{{Lu}}[\p{{L}}\d]*+)|(?P<number>{QUANTITY_PATTERN})|{WORD_PATTERN}")
 _WITHIN_A_NAME = {" ", "-", "\u00a0"}
 _SHORTEST_UNKNOWN_WORD = 4
 

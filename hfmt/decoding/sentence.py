@@ -129,7 +129,8 @@ class Sentence:
     def _carried(self, text: str, stretch: Stretch) -> str:
         found, given = text[stretch.start : stretch.end], self.body[stretch.start : stretch.end]
         if stretch.kind is MarkKind.NUMBER:
-            return self.languages.target.numbers.rewritten(found, self.languages.source.numbers)
+            source, target = self.languages.source.numbers, self.languages.target.numbers
+            return NUMBER.sub(lambda number: target.rewritten(number[0], source), found)
         spelt = WORD.sub(lambda word: self.languages.target.spelt(word[0]), found)
         # What is copied keeps the user's own case.
         return given if spelt == found and fold_case(given) == fold_case(found) else self._in_case(spelt)

@@ -79,9 +79,12 @@ class Conventions:
 
 
 def letter_contexts(word: str, place: int) -> list[str]:
-    """A letter before the next one, as `s>h`, after the last one, as `h<s`, and alone. An edge is a space."""
-    before, letter, after = list(f" {word} "[place : place + 3])
-    return [f"{letter}>{after}", f"{letter}<{before}", letter]
+    """A letter before the next one, as `s>h`, after the last one, as `h<s`, and alone. A word's start is a space.
+
+    Its end is no context: what happens there in training is mostly inflection.
+    """
+    letter, before = word[place], f" {word}"[place]
+    return [*(f"{letter}>{after}" for after in word[place + 1 : place + 2]), f"{letter}<{before}", letter]
 
 
 def word_hash(word: str) -> int:

@@ -12,7 +12,7 @@ _ROUNDS, _MOST_LETTERS_FOR_ONE = 4, 2
 # Many pairs of capitalised words are translations or mismatches, so only the likeliest are believed.
 _BELIEVED_SHARE = 0.6
 _UNSEEN_CHANCE, _CHANCE_OF_NONE_OR_TWO = 1e-4, 0.01
-_FEWEST_SIGHTINGS = 3
+_FEWEST_SIGHTINGS, _LEAST_SHARE = 4, 0.75
 
 Name = tuple[str, str]
 # A log-chance a letter, the source, and the piece of the target for each of its letters.
@@ -45,7 +45,8 @@ def learn_spellings(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
     return {
         context: piece
         for context, (piece, count) in sorted(usual.items())
-        if len(context) == 1 or (count >= _FEWEST_SIGHTINGS and piece != usual[context[0]][0])
+        if len(context) == 1
+        or (count >= max(_FEWEST_SIGHTINGS, _LEAST_SHARE * seen[context].total()) and piece != usual[context[0]][0])
     }
 
 

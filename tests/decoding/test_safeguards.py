@@ -181,6 +181,11 @@ def test_the_model_reads_marks_and_the_user_gets_names_numbers_and_tags_back(scr
     assert regex.sub(f"[{MARKS}]", "_", echo.asked[0]) == "We sent _ _ books _ to _ at _."
 
 
+def test_a_quantity_keeps_its_sign(scripted):
+    only_marks = scripted(lambda text: " və ".join(filter(MARKS.__contains__, text)))
+    assert only_marks.translate(["We sold $375,000, 80% and 5 €."], "en") == ["$375,000 və 80% və 5 €"]
+
+
 def test_what_a_model_drops_doubles_or_invents_is_repaired_and_flagged(scripted):
     careless = scripted(lambda text: f"Biz {MARKS[0]}dan {MARKS[0]} $(ARG1) oxuduq.")
     (line,) = careless.assess(["We read https://example.org/a in 1999."], "en")
