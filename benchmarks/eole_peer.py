@@ -7,15 +7,15 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import torch
 from datasets import Dataset
 
+from hfmt.model import hardware
 from hfmt.settings import Settings
 
 
 def training(command: str, rows: Dataset, vocab_size: int, tokens: int, steps: int, **options: object) -> float:
     """Real target tokens a second, by eole's own log of the second `steps` steps. `options` are its settings."""
-    paper, on_gpu = Settings(), torch.cuda.is_available()
+    paper, on_gpu = Settings(), hardware.uses_gpu()
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         # Already tokenised, with ids for words. eole adds the end mark and four special tokens itself.

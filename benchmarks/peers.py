@@ -21,9 +21,10 @@ from transformers import (
 
 from hfmt.data.direction import Direction
 from hfmt.decoding.ctranslate import export
+from hfmt.model import hardware
 from hfmt.model.folder import LENGTH_SLACK, ModelInfo
 
-ON_GPU = torch.cuda.is_available()
+ON_GPU = hardware.uses_gpu()
 Translate = Callable[[Sequence[str]], list[str]]
 
 

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from datasets import Dataset
 
-from hfmt.data.arrays import as_strings
 from hfmt.data.cleaning import Report, drop
-from hfmt.data.schema import iter_column, text_columns
+from hfmt.data.line_sets import whole_keys
 
 # How often an epoch sees each correction.
 CORRECTION_REPEATS = 3
@@ -18,14 +17,6 @@ def without_corrected(pairs: Dataset, sheets: Sequence[tuple[Dataset, int]], rep
     """The pairs whose source no correction has. Each sheet comes with the side, 0 or 1, that holds its sources."""
     is_corrected = np.zeros(len(pairs), bool)
     for side in {side for _, side in sheets}:
-        sources = np.concatenate([_whole_keys(rows, side) for rows, its_side in sheets if its_side == side])
-        is_corrected |= np.isin(_whole_keys(pairs, side), sources)
+        sources = np.concatenate([whole_keys(rows, side) for rows, its_side in sheets if its_side == side])
+        is_corrected |= np.isin(whole_keys(pairs, side), sources)
     return drop(pairs, is_corrected, REPLACED, report)
-
-
-def _whole_keys(pairs: Dataset, side: int) -> np.ndarray:
-    # Imported here, since numba would slow the commands that only read.
-    from hfmt.data.line_keys import line_keys
-
-    pieces = (piece for chunk in iter_column(pairs, text_columns(pairs)[side]) for piece in as_strings(chunk).chunks)
-    return np.concatenate([np.zeros(0, np.uint64), *(line_keys(piece).whole for piece in pieces)])

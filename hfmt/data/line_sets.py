@@ -56,12 +56,15 @@ class LineSet:
         return found
 
 
+def whole_keys(pairs: Dataset, side: int) -> np.ndarray:
+    """The key of each row's source (0) or target (1)."""
+    parts = (keys.whole for keys in _iter_keys(pairs, text_columns(pairs)[side]))
+    return np.concatenate([np.zeros(0, np.uint64), *parts])
+
+
 def row_keys(pairs: Dataset) -> np.ndarray:
     """[rows, 2]: the keys of each row's sides, the lower first, so that their order makes no difference."""
-    sides = [
-        np.concatenate([np.zeros(0, np.uint64), *(keys.whole for keys in _iter_keys(pairs, name))])
-        for name in text_columns(pairs)
-    ]
+    sides = [whole_keys(pairs, side) for side in (0, 1)]
     return np.column_stack([np.minimum(*sides), np.maximum(*sides)])
 
 

@@ -18,7 +18,7 @@ from hfmt.model.folder import damaged, read_record
 FORMAT = 1
 FILE = "conventions.json"
 _DOTLESS_IN_UNICODE = ("az", "tr")
-_STEM_LETTERS, _SHORTEST_NAME_WITH_AN_ENDING = 5, 4
+STEM_LETTERS, _SHORTEST_NAME_WITH_AN_ENDING = 5, 4
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def word_hash(word: str) -> int:
 
 
 def stem_hash(word: str) -> int:
-    return word_hash(fold_case(word)[:_STEM_LETTERS])
+    return word_hash(fold_case(word)[:STEM_LETTERS])
 
 
 def load_conventions(folder: Path) -> dict[str, Conventions]:

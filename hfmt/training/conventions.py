@@ -15,7 +15,7 @@ from hfmt.data.numbers import NUMBER, NumberStyle
 from hfmt.data.schema import column, reverse, select
 from hfmt.data.text import fold_case
 from hfmt.data.words import WORD, has_capital, leads_a_sentence
-from hfmt.model.conventions import Conventions, stem_hash, word_hash
+from hfmt.model.conventions import STEM_LETTERS, Conventions, stem_hash, word_hash
 from hfmt.training.transliteration import learn_spellings
 
 _ROWS_FOR_WORDS, _ROWS_FOR_HABITS = 500_000, 20_000
@@ -46,6 +46,14 @@ def learn_conventions(corpora: Sequence[Dataset]) -> dict[str, Conventions]:
             spellings[lang] = learn_spellings(sampled) | spellings[lang]
     learnt = {lang: _learn(pa.chunked_array(chunks, pa.string()), copied[lang]) for lang, chunks in lines.items()}
     return {lang: replace(own, spellings=spellings[lang]) for lang, own in learnt.items()}
+
+
+def stems_of(rows: Dataset, side: str) -> frozenset[int]:
+    """The stems of one side's words that have no capital. Only distinct ones reach Python."""
+    sample = column(select(rows, spread_rows(len(rows), _ROWS_FOR_WORDS)), side)
+    tokens = pc.unique(pc.list_flatten(pc.utf8_split_whitespace(sample)))
+    starts = pc.extract_regex(tokens, rf"^\PL*(?P<stem>[\p{{Ll}}\p{{Lo}}][\pL\pM]{{0,{STEM_LETTERS - 1}}})").drop_null()
+    return frozenset(map(stem_hash, pc.unique(pc.struct_field(starts, "stem")).to_pylist()))
 
 
 def _learn(lines: pa.ChunkedArray, copied: set[str]) -> Conventions:

@@ -7,11 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hfmt.augment.carrying import marked_pairs
+from hfmt.data.kinds import Kind
 from hfmt.data.numbers import NumberStyle
 from hfmt.data.schema import pair_dataset
 from hfmt.model.conventions import Conventions, load_conventions, save_conventions
 from hfmt.model.marks import MARKS
 from hfmt.model.vocabulary import Vocabulary
+from hfmt.pipeline.stages.conventions import ConventionLearner
+from hfmt.pipeline.stages.corpus import Corpus
 from hfmt.settings import Settings
 from hfmt.training.conventions import learn_conventions
 from hfmt.training.encoding import Encoded, Marked
@@ -87,3 +90,18 @@ def test_names_are_spelt_in_another_script_only_where_the_data_does_so():
     conventions = Conventions(spellings=learn_spellings(pairs))
     assert [conventions.spelt(name) for name in ("Shamikaxasu", "NASA", "Qwerty")] == ["Шамікаксасу", "NASA", "Qwerty"]
     assert learn_spellings([(f"We met {name}.", f"Мы бачылі {name}.") for name in latin]) == {}
+
+
+def test_words_of_related_and_synthetic_text_are_not_unknown():
+    def corpus(kind, source_lang, source, target):
+        return Corpus.of(pair_dataset([source], [target], source_lang, "en", kind), kind, kind, source_lang, "en")
+
+    learnt = ConventionLearner().learn(
+        [
+            corpus(Kind.REAL, "az", "bir ev var", "it is a house"),
+            corpus(Kind.RESPELT, "tr", "(deprem) oldu", "an earthquake hit Okafor"),
+            corpus(Kind.BACK_TRANSLATED, "az", "uydurma", "a volcano"),
+        ]
+    )
+    assert list(map(learnt["en"].knows_stem, ["earthquakes", "volcano", "Okafor"])) == [True, True, False]
+    assert list(map(learnt["az"].knows_stem, ["depremler", "uydurma"])) == [True, False]

@@ -15,8 +15,8 @@ from hfmt.data.schema import column, select
 from hfmt.model.conventions import Conventions
 from hfmt.model.vocabulary import Vocabulary
 from hfmt.pipeline.graph.nodes import stages_of
+from hfmt.pipeline.stages.conventions import ConventionLearner
 from hfmt.pipeline.stages.corpus import Corpus
-from hfmt.training.conventions import learn_conventions
 from hfmt.training.encoding import CorpusEncoder, Encoded, EncodedText, Marked
 
 Parts = Sequence[Encoded | EncodedText]
@@ -32,7 +32,7 @@ class Lookahead:
         self._workers = ThreadPoolExecutor(_WORKERS)
         self._vocabulary: Path | None = None
         self._futures: dict[tuple[str, str], Future[tuple[Parts, LineSet]]] = {}
-        self._conventions: dict[tuple[str, ...], Future[dict[str, Conventions]]] = {}
+        self._conventions = ConventionLearner()
 
     def start(self, vocabulary: Path, corpora: Sequence[Corpus]) -> None:
         """Begin on the corpora whose stages are done, and forget all that are not among `corpora`."""
@@ -49,12 +49,7 @@ class Lookahead:
         }
 
     def conventions(self, corpora: Sequence[Corpus]) -> Future[dict[str, Conventions]]:
-        """Learnt once from the real pairs among `corpora`, which all rounds of a recipe share."""
-        real = _real_pairs(corpora)
-        key = tuple(corpus.key for corpus in real)
-        if key not in self._conventions:
-            self._conventions[key] = self._workers.submit(lambda: learn_conventions([corpus.load() for corpus in real]))
-        return self._conventions[key]
+        return self._workers.submit(self._conventions.learn, corpora)
 
     def encoded(self, corpus: Corpus) -> Parts:
         parts, _ = self._futures[corpus.key, corpus.origin].result()
@@ -89,9 +84,3 @@ def _marked(group: Group, vocabulary: Vocabulary) -> Marked:
         vocabulary.encode(sources, group.source_lang),
         vocabulary.encode(targets, group.target_lang),
     )
-
-
-def _real_pairs(corpora: Sequence[Corpus]) -> list[Corpus]:
-    """Each in one of its directions."""
-    real = (corpus for corpus in corpora if corpus.kind in (Kind.REAL, Kind.RELATED))
-    return list({(corpus.origin, frozenset(corpus.direction)): corpus for corpus in real}.values())
