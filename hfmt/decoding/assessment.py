@@ -14,6 +14,7 @@ from hfmt.decoding.flags import Flag
 
 # How far a line's length may lie from the usual, once both sides are padded by a few characters.
 _LENGTH_FACTOR, _LENGTH_FACTOR_WITHOUT_DEV, _LENGTH_PADDING = 1.7, 3, 10
+_RUN_LETTERS = 4
 _CERTAIN = 100.0
 
 
@@ -39,15 +40,17 @@ def signs_of(
     agreements, round_trips = sentence_chrf(texts, samples).mean(0), sentence_chrf(returned, [lines])[0]
     signs = []
     for line, draft, text, round_trip, agreement in zip(lines, drafts, texts, round_trips, agreements, strict=True):
-        read = sum(map(len, draft.inputs))
+        read, length = sum(map(len, draft.inputs)), len(line) + _LENGTH_PADDING
         signs.append(
             Signs(
                 agreement,
                 round_trip,
                 unknown_share=len(draft.unknown_words()) / max(1, len(WORD.findall(line))),
                 carried_share=max(0.0, 1 - read / max(1, len(line.strip()))),
-                log_length=math.log(len(line) + _LENGTH_PADDING),
-                log_length_ratio=math.log((len(text) + _LENGTH_PADDING) / (len(line) + _LENGTH_PADDING)),
+                log_length=math.log(length),
+                log_length_ratio=math.log((len(text) + _LENGTH_PADDING) / length),
+                shortness=_LENGTH_PADDING / length,
+                variety=len({text[at : at + _RUN_LETTERS] for at in range(len(text))}) / length,
             )
         )
     return signs

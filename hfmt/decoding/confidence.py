@@ -14,15 +14,19 @@ from hfmt.model.folder import damaged, read_record
 
 FORMAT = 1
 FILE = "confidence.json"
-SAMPLES, TEMPERATURE = 4, 0.6
+SAMPLES, TEMPERATURE = 5, 0.7
 FEWEST_LINES = 20
 _ORDER, _BETA = 6, 2
 # As if this many lines had shown no link at all.
 _SHRINKAGE = 10
+# The fit is of the logarithm of chrF plus this, so that a few perfect short lines do not decide it.
+_OFFSET = 5
 
 
 class Signs(NamedTuple):
     """Of one line. The first two are chrF: with samples, and of the translation translated back with its source.
+
+    `variety` is the distinct runs of letters in the translation, for each character of the source.
 
     The translation's probability is no sign: far from its training text, a model is surest of what it makes up.
     """
@@ -33,6 +37,8 @@ class Signs(NamedTuple):
     carried_share: float
     log_length: float
     log_length_ratio: float
+    shortness: float
+    variety: float
 
 
 @dataclass(frozen=True)
@@ -50,11 +56,15 @@ class Calibration:
         mean, spread = table.mean(0), table.std(0) + 1e-9
         standard = (table - mean) / spread
         normal = standard.T @ standard + _SHRINKAGE * np.eye(len(mean))
-        weights = np.linalg.solve(normal, standard.T @ (chrf - chrf.mean())) / np.maximum(spread, 1e-3)
-        return cls(weights.tolist(), float(chrf.mean() - weights @ mean), float(chrf.mean()), length_ratio)
+        logs = np.log(chrf + _OFFSET)
+        weights = np.linalg.solve(normal, standard.T @ (logs - logs.mean())) / np.maximum(spread, 1e-3)
+        # So that dev's mean comes out right.
+        intercept = np.log((chrf.mean() + _OFFSET) / np.exp((table - mean) @ weights).mean()) - weights @ mean
+        return cls(weights.tolist(), float(intercept), float(chrf.mean()), length_ratio)
 
     def expected_chrf(self, signs: Signs) -> float:
-        return float(np.clip(self.intercept + np.dot(self.weights, signs), 0, 100))
+        fitted = min(self.intercept + np.dot(self.weights, signs), np.log(100 + _OFFSET))
+        return float(np.clip(np.exp(fitted) - _OFFSET, 0, 100))
 
 
 def sentence_chrf(hypotheses: Sequence[str], references: Sequence[Sequence[str]]) -> np.ndarray:
