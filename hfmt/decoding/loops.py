@@ -2,12 +2,23 @@
 
 import re
 
-# Some letters, alone or with their words, three times in a row. A number may repeat its digits, and a word a letter.
-_LOOP = re.compile(r"([^\W\d_])\1{3,}|((?=[\W_]{0,8}[^\W\d_])\D{2,80}?)\2{2,}")
+_LONGEST_SHORT_UNIT, _LONGEST_UNIT = 6, 80
+
+
+def _loops_of_up_to(characters: int) -> re.Pattern[str]:
+    """A letter four times in a row, or a run with a letter three times. A number may repeat its digits."""
+    return re.compile(rf"([^\W\d_])\1{{3,}}|((?=[\W_]{{0,8}}[^\W\d_])\D{{2,{characters}}}?)\2{{2,}}")
+
+
+_SHORT_LOOP, _LOOP = _loops_of_up_to(_LONGEST_SHORT_UNIT), _loops_of_up_to(_LONGEST_UNIT)
 
 
 def has_loop(text: str) -> bool:
-    return bool(_LOOP.search(f"{text} "))
+    text += " "
+    # Looking for long loops is slow, and one would show as a run of twice its unit that comes again.
+    size = 2 * _LONGEST_SHORT_UNIT
+    runs = [text[start : start + size] for start in range(len(text) - size + 1)]
+    return bool((_LOOP if len(set(runs)) < len(runs) else _SHORT_LOOP).search(text))
 
 
 def without_loops(text: str) -> str:
