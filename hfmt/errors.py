@@ -3,3 +3,7 @@
 
 class HfmtError(Exception):
     """Bad input or a failed run. The message names the cause and, where there is one, the fix."""
+
+
+class NewerFormatError(HfmtError):
+    """A later hfmt stored this. It is not damaged."""

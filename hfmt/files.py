@@ -15,7 +15,7 @@ from typing import Any, BinaryIO
 
 import xxhash
 
-from hfmt.errors import HfmtError
+from hfmt.errors import HfmtError, NewerFormatError
 
 UNFINISHED = ".unfinished"
 _TEMPORARY_NAME = re.compile(rf"\..+\.[0-9a-f]{{8}}{re.escape(UNFINISHED)}")
@@ -128,4 +128,4 @@ def read_json(path: Path) -> Any:
 def check_format(record: dict[str, Any], supported: int, path: Path) -> None:
     """Refuse what a later hfmt stored, rather than misread it."""
     if record.get("format", 0) > supported:
-        raise HfmtError(f"{path} has format {record['format']}, which needs a newer hfmt than this one.")
+        raise NewerFormatError(f"{path} has format {record['format']}, which needs a newer hfmt than this one.")

@@ -16,7 +16,7 @@ from hfmt.augment.alignment import align
 from hfmt.data.numbers import QUANTITY_PATTERN, digits_of, signs_of
 from hfmt.data.spans import find_spans
 from hfmt.data.text import fold_case
-from hfmt.data.words import WORD_PATTERN, has_capital
+from hfmt.data.words import CODE_PATTERN, WORD_PATTERN, has_capital
 from hfmt.model.marks import OF_A_KIND, MarkKind, kind_of, marks_for, spaced
 from hfmt.training.conventions import FEWEST_SIGHTINGS
 
@@ -26,7 +26,7 @@ _MOST_WORDS = 60
 _SHORTEST_NAME, _LEAST_LIKENESS = 3, 0.6
 # Of the pairs, these shares have a rare word stood in for, or a word put between tags.
 _WORD_SHARE, _TAG_SHARE, _RARE_SIGHTINGS = 0.15, 0.06, 20
-_WORD_OR_NUMBER = regex.compile(rf"(?P<word>{WORD_PATTERN})|{QUANTITY_PATTERN}")
+_WORD_OR_NUMBER = regex.compile(rf"(?P<word>{CODE_PATTERN})|{QUANTITY_PATTERN}|(?P<word>{WORD_PATTERN})")
 
 Word: TypeAlias = regex.Match[str]
 Place = tuple[int, int]

@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
 
@@ -62,7 +63,7 @@ def translate(
         raise HfmtError(
             "--json and --review take one translation a line. Leave out --n-best, which prints JSON itself."
         )
-    _check_distinct(written=[output, review], read=[*map(Path, memory or []), *map(Path, glossary or [])])
+    _check_distinct(written=[output, review], read=[*(memory or []), *(glossary or [])])
     translator = Translator(
         model,
         hub,
@@ -97,12 +98,18 @@ def translate(
     hardware.finish()
 
 
-def _check_distinct(written: list[Path | None], read: list[Path]) -> None:
-    taken = {path.resolve() for path in read}
-    for path in (path for path in written if path is not None and path not in _STANDARD):
-        if path.resolve() in taken:
-            raise HfmtError(f"{path} is named twice, and would be overwritten. Write to another file.")
-        taken.add(path.resolve())
+def _check_distinct(written: list[Path | None], read: list[str]) -> None:
+    files = [path.resolve() for path in written if path is not None and path not in _STANDARD]
+    sources = [Path(part).expanduser().resolve() for named in read for part in (named, *named.split(","))]
+    for file in files:
+        if files.count(file) > 1 or (file.exists() and any(_may_name(source, file) for source in sources)):
+            raise HfmtError(f"{file} is named twice, or is among the pairs to read, and would be overwritten.")
+
+
+def _may_name(source: Path, file: Path) -> bool:
+    """As itself, its folder, a pattern, or the prefix of two aligned files."""
+    is_prefix = not source.exists() and source.parent == file.parent and file.name.startswith(source.name)
+    return is_prefix or file.is_relative_to(source) or fnmatchcase(str(file), str(source).replace("**/", "*"))
 
 
 def _as_json(candidates: list["Candidate"]) -> str:

@@ -26,6 +26,7 @@ _NOT_LETTERS = r"[\x{2b9}-\x{2bf}\x{307}\x{fe00}-\x{fe0f}]"
 _LONGEST_ENTITY = len("&#124;")
 _AMPERSAND, _SEMICOLON, _HASH, _SHARP_S, _S = map(ord, "&;#ßs")
 _START, _MULTIPLIER = np.uint64(0xCBF29CE484222325), np.uint64(0x9E3779B97F4A7C15)
+_RUN, _ONE_RUN_IN, _RUN_START = 16, np.uint64(3), np.uint64(0x84222325CBF29CE4)
 
 
 class LineKeys(NamedTuple):
@@ -38,11 +39,20 @@ class LineKeys(NamedTuple):
 
 def line_keys(lines: pa.Array) -> LineKeys:
     """`lines` is a string array with no nulls. A blank line has the key 0."""
+    return LineKeys(*_keys(*_raw(lines), _characters()))
+
+
+def run_keys(lines: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Keys of some of each line's runs of letters, and the line of each. An edited line keeps most of its runs."""
+    return _runs(*_raw(lines), _characters())
+
+
+def _raw(lines: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     _, offsets, text = lines.buffers()
     bounds = np.frombuffer(offsets, np.int32, len(lines) + 1, lines.offset * 4) if len(lines) else np.zeros(1, np.int32)
     # A copy of the bounds and a read-only view of the text, so that numba meets one pair of types.
     letters = np.frombuffer(memoryview(text or b"").toreadonly(), np.uint8)
-    return LineKeys(*_keys(letters, bounds.copy(), _characters()))
+    return letters, bounds.copy()
 
 
 @cache
@@ -77,7 +87,7 @@ def _keys(text: np.ndarray, bounds: np.ndarray, table: np.ndarray) -> tuple[np.n
         while at < end:
             code, length = _character_at(text, at, end)
             at += length
-            letter = table[code] if code < len(table) else code if code < _FIRST_INVISIBLE_TAG else _IGNORED
+            letter = _letter(code, table)
             if letter >= 0:
                 if letter == _SHARP_S:
                     letter, key, sentence = _S, _add(key, _S), _add(sentence, _S)
@@ -100,6 +110,32 @@ def _keys(text: np.ndarray, bounds: np.ndarray, table: np.ndarray) -> tuple[np.n
         # A line with no letters is told apart by its marks.
         whole[line] = key if key != _START else marks if marks != _START else np.uint64(0)
     return whole, sentences[:found].copy(), owners[:found].copy()
+
+
+@numba.njit(cache=True, nogil=True)
+def _runs(text: np.ndarray, bounds: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    most = bounds[-1] - bounds[0]
+    keys, owners, recent, found = np.empty(most, np.uint64), np.empty(most, np.int64), np.empty(_RUN, np.int64), 0
+    for line in range(len(bounds) - 1):
+        at, end, count = np.int64(bounds[line]), np.int64(bounds[line + 1]), 0
+        while at < end:
+            code, length = _character_at(text, at, end)
+            at, letter = at + length, _letter(code, table)
+            if letter < 0:
+                continue
+            recent[count % _RUN], count = letter, count + 1
+            # Chosen by their last two letters, so that a run is kept or not wherever it stands.
+            if count >= _RUN and _add(_add(_START, letter), recent[(count - 2) % _RUN]) % _ONE_RUN_IN == 0:
+                key = _RUN_START
+                for place in range(count - _RUN, count):
+                    key = _add(key, recent[place % _RUN])
+                keys[found], owners[found], found = key, line, found + 1
+    return keys[:found].copy(), owners[:found].copy()
+
+
+@numba.njit(inline="always")
+def _letter(code: np.int64, table: np.ndarray) -> int:
+    return table[code] if code < len(table) else code if code < _FIRST_INVISIBLE_TAG else _IGNORED  # type: ignore[return-value]
 
 
 @numba.njit(inline="always")

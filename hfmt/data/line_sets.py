@@ -14,6 +14,8 @@ from hfmt.data.schema import iter_column, text_columns
 if TYPE_CHECKING:
     from hfmt.data.line_keys import LineKeys
 
+MOST_ROWS_WITH_RUNS = 200_000
+
 
 class LineSet:
     """The lines on either side of some datasets, and their sentences. Languages are not told apart."""
@@ -21,6 +23,16 @@ class LineSet:
     def __init__(self, datasets: Iterable[Dataset] = ()) -> None:
         parts = (keys for rows in datasets for name in text_columns(rows) for keys in _iter_keys(rows, name))
         self.keys = _distinct(part for keys in parts for part in (keys.whole, keys.sentences))
+
+    @classmethod
+    def with_runs(cls, pairs: Dataset) -> Self:
+        """A set that can also tell `likeness`, unless the pairs are too many for that."""
+        runs = (
+            [keys for name in text_columns(pairs) for keys, _ in _iter_runs(pairs, name)]
+            if len(pairs) <= MOST_ROWS_WITH_RUNS
+            else []
+        )
+        return cls.of_keys(cls([pairs]).keys, *runs)
 
     @classmethod
     def of_keys(cls, *keys: np.ndarray) -> Self:
@@ -55,6 +67,15 @@ class LineSet:
                 first += len(keys.whole)
         return found
 
+    def likeness(self, pairs: Dataset) -> np.ndarray:
+        """For each row, the share of its runs of letters that the set has. NaN if it is too short to have any."""
+        known, runs = np.zeros(len(pairs)), np.zeros(len(pairs))
+        for name in text_columns(pairs):
+            for keys, owners in _iter_runs(pairs, name):
+                known += np.bincount(owners, self.holds(keys), len(pairs))
+                runs += np.bincount(owners, minlength=len(pairs))
+        return np.divide(known, runs, out=np.full(len(pairs), np.nan), where=runs > 0)
+
 
 def whole_keys(pairs: Dataset, side: int) -> np.ndarray:
     """The key of each row's source (0) or target (1)."""
@@ -73,6 +94,16 @@ def _iter_keys(dataset: Dataset, name: str) -> Iterator["LineKeys"]:
     from hfmt.data.line_keys import line_keys
 
     return (line_keys(piece) for chunk in iter_column(dataset, name) for piece in as_strings(chunk).chunks)
+
+
+def _iter_runs(dataset: Dataset, name: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    from hfmt.data.line_keys import run_keys
+
+    first = 0
+    for piece in (piece for chunk in iter_column(dataset, name) for piece in as_strings(chunk).chunks):
+        keys, owners = run_keys(piece)
+        yield keys, first + owners
+        first += len(piece)
 
 
 def _distinct(parts: Iterable[np.ndarray]) -> np.ndarray:

@@ -9,11 +9,18 @@ from typing import Self
 import regex
 
 _GROUP_MARKS, _DECIMAL_MARKS = ",.'’ \u00a0\u202f\u066c", ",.\u066b"
-# A date, a time, a range or a version is one number, and is never rewritten.
-NUMBER_PATTERN = r"(?:(?<![^\s(])[-−+])?(?:\d{1,3}(?:[ '’\u00a0\u202f]\d{3})+(?!\d)|\d+)(?:[.,:/\u066b\u066c–-]\d+)*"
-NUMBER = regex.compile(NUMBER_PATTERN)
-# With any sign of currency or percentage, which is part of its value.
-QUANTITY_PATTERN = rf"[\p{{Sc}}%]?{NUMBER_PATTERN}(?:[ \u00a0\u202f]?[%‰\p{{Sc}}](?!\d))?"
+_SIGN = r"(?:(?<![\p{L}\p{N}%)\p{Pd}])[-−+])?"
+# A date, a time or a range is one number, and keeps its marks.
+_DIGITS = r"(?:\d{1,3}(?:[ '’\u00a0\u202f]\d{3})+(?!\d)|\d+)(?:[.,:/\u066b\u066c–-]\d+)*"
+NUMBER = regex.compile(_SIGN + _DIGITS)
+# Symbols that all languages share. One letter after a space could as well be a word.
+_UNITS = r"(?:[kmµcdn](?:m|g|[lL])|ms|[kMGT]i?B|[kMG]?Hz|[kM]Wh?|px|°[CF]?)[²³]?(?:/[hs])?"
+_ENDING = rf"[ \u00a0\u202f]?(?:[%‰\p{{Sc}}](?!\d)|{_UNITS}(?!\p{{L}}))|[mg][²³]?(?!\p{{L}})"
+# A number with all that is part of its value.
+QUANTITY_PATTERN = (
+    rf"(?:(?<![^\s(])[<>≤≥±~≈] ?)?{_SIGN}[\p{{Sc}}%]?"
+    rf"(?:(?:(?<![\p{{L}}\p{{N}}.])\.)?{_DIGITS}(?:[eE][-+]?\d++(?!\p{{L}}))?\p{{No}}*|\p{{No}}+)(?:{_ENDING})?"
+)
 _GROUPED = regex.compile(rf"[-−+]?(?!0)\d{{1,3}}(?P<group>[{_GROUP_MARKS}])\d{{3}}(?:(?P=group)\d{{3}})*")
 _DECIMAL = regex.compile(rf"(?P<whole>.*\d)(?P<decimal>[{_DECIMAL_MARKS}])(?P<fraction>\d+)")
 _PLAIN = regex.compile(r"[-−+]?\d+")
@@ -63,12 +70,16 @@ class NumberStyle:
 
 
 def signs_of(quantity: str) -> str:
-    return NUMBER.sub("", quantity).strip()
+    return "".join(NUMBER.sub("", quantity).split())
 
 
 def digits_of(number: str) -> str:
     """What stays the same however a number is written."""
     return "".join(str(unicodedata.decimal(digit, 0)) for digit in _DIGIT.findall(number))
+
+
+def value_of(number: str) -> str:
+    return ("-" if number.startswith(("-", "−")) else "") + digits_of(number)
 
 
 def _habit(counts: Counter[str]) -> str:

@@ -2,35 +2,43 @@
 
 import regex
 
-_TAG = r"<!--[^<>]*-->|</?(?:[A-Za-z][\w:.-]*+|\d++)(?:\s[^<>]*+)?/?>"
+_LINK_END = r"\]\([^\s()]*+\)"
+# The two halves of a Markdown link nest as tags do.
+_TAG = (
+    r"""<!--[^<>]*-->|</?(?:[A-Za-z][\w:.-]*+|\d++)(?:\s(?>="[^"<]*+"|[^<>])*+)?/?>"""
+    rf"|\[(?=[^\[\]\n\r\t]*+{_LINK_END})|{_LINK_END}"
+)
 _PRINTF_FLAGS = r"[-+#0']*+(?:\d++|\*)?(?:\.(?:\d++|\*))?(?:hh|ll|[hlLzjtq])?"
 # After a digit, a percent sign is a percentage with its ending, as in `5%-dən`.
 _PRINTF = rf"(?<!\d)%(?:\d++\$|\([\w .]++\))?{_PRINTF_FLAGS}[A-Za-z@]"
 _ICU_DEPTH = 4
 _PLACEHOLDERS = [
-    r"(?<!\d)%[A-Za-z_][A-Za-z0-9_]++%?",
+    r"(?<!\d)%[A-Za-z_][A-Za-z0-9_]++(?:%(?![A-Za-z0-9(]))?|%[sd](?!\p{L})",
     _PRINTF,
     r"%%|%L?\d(?![\d.,]?\d)%?",
-    r"\{\{[^{}]*+\}\}|[$%]?\{[^{}\s]*+\}",
+    r"\{\{[^{}]*+\}\}|[$%]?\{[^{}]{0,60}+\}",
     # An ICU message, whole: its branches hold grammar that no other language shares.
     r"\{\w++," + r"(?:[^{}]++|\{" * _ICU_DEPTH + r"[^{}]*+" + r"\})*+" * _ICU_DEPTH + r"\}",
-    r"\$\([\w.]++\)|\$\[\w++\]|\$[A-Za-z_][A-Za-z0-9_]*+\$?|\$\d(?![\d.,]?\d)",
-    # Moses' escapes for quotes are part of its words.
+    r"\$\([\w.]++\)|\$\[\w++\]|\$[A-Za-z_][A-Za-z0-9_]*+\$?|(?:(?<!\S)[-−+])?\$\d(?![\d.,]?\d)",
+    # Moses' escapes for quotes, which stand beside a space, are part of its words.
+    r"(?<=\p{L})&(?:quot;|apos;(?=\p{L}))|&quot;(?=\S)|(?<=\S)&quot;",
     r"&(?!apos;|quot;)(?:[A-Za-z]{2,8}|#\d++|#x[0-9A-Fa-f]++);",
     r"`[^`\s][^`]*+`",
 ]
 _URL_CHARACTER = r"(?:[^\s<>\"“”«»()\u200b]|\([^\s<>()]*+\))"
 _NOT_PUNCTUATION_BEFORE = r"(?<![\p{Terminal_Punctuation}\p{Quotation_Mark}\]…])"
 _STARTS = r"(?<![\p{Latin}\d_.@/\\-])"
+_FILE_NAME, _SUFFIX = r"[\p{Latin}0-9_-]++", r"(?:(?<!\d\.)[a-z]|[a-z][a-z0-9]{1,5}|[A-Z]{2}[A-Z0-9]{1,2})"
 _ADDRESSES = [
     rf"{_STARTS}(?:[a-z][a-z0-9+]*+://|www\.|mailto:){_URL_CHARACTER}+{_NOT_PUNCTUATION_BEFORE}",
-    rf"{_STARTS}[\p{{Latin}}\d_.+-]++@[\p{{Latin}}\d-]++(?:\.[\p{{Latin}}\d-]++)++",
+    rf"{_STARTS}[\p{{Latin}}\d_.+-]++(?:'[\p{{Latin}}\d_.+-]++)?@[\p{{Latin}}\d-]++(?:\.[\p{{Latin}}\d-]++)++",
     rf"{_STARTS}(?:[A-Za-z]:|\\)\\(?:[^\s<>\"|()]|\([^\s()]*+\))+{_NOT_PUNCTUATION_BEFORE}",
     rf"(?<![^\s(\"'“«=])(?:~|\.\.?)?/[\w.*-][\w./*-]*{_NOT_PUNCTUATION_BEFORE}",
     # A file or a bare domain, with any folders.
-    rf"{_STARTS}(?:\*|[A-Za-z0-9_-]{{2,}}+)(?:[./\\][A-Za-z0-9_-]+)*\.[a-z][a-z0-9]{{1,3}}(?!\p{{Latin}})"
+    rf"{_STARTS}(?!\p{{L}}\.\p{{L}}(?!\p{{L}}))(?:\*|{_FILE_NAME})(?:[./\\]{_FILE_NAME})*\.{_SUFFIX}(?![\p{{Latin}}\d])"
     r"(?:/[A-Za-z0-9_./?=&#%-]*[A-Za-z0-9_/])?",
-    r"(?<![\w@#])[@#][A-Za-z_][A-Za-z0-9_]*+#?",
+    r"(?<![\p{Latin}\d@#])(?:[@#][\p{Lu}\p{Ll}_][\p{Lu}\p{Ll}\p{Mn}\d_]*+#?|#[0-9][0-9A-Fa-f]*+)",
+    r"(?<![\w.])(?:[0-9]{1,3}\.){3}[0-9]{1,3}(?!\.?\d)|\b[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b",
     r"\\[nrt]",
 ]
 _EMOJI = r"(?=\p{Extended_Pictographic}|\p{Regional_Indicator}|[0-9#*]\ufe0f?\u20e3)\X"
@@ -42,10 +50,10 @@ SPAN = regex.compile(
 )
 # Nearly all prose lacks these, and is spared the slower search.
 _SIGN = regex.compile(
-    r"[<%{$&`/\\@#\u20e3]|\.[a-z]|[\p{Extended_Pictographic}\p{Regional_Indicator}\U000f0000-\U0010ffff]"
+    r"[<%{$&`/\\@#\u20e3]|\.[A-Za-z]|\]\(|\d\.\d+\.|-\w{4}-\w{4}-|[\p{Extended_Pictographic}\p{Regional_Indicator}\U000f0000-\U0010ffff]"
 )
 _TAKES_THE_NEXT_ARGUMENT = regex.compile(rf"%{_PRINTF_FLAGS}[A-Za-z@]|\{{(?:[:!][^{{}}]*)?\}}")
-_NUMERIC = regex.compile(rf"%(?:\d+\$|\([\w .]+\))?{_PRINTF_FLAGS}[diufg]|\$\d")
+_NUMERIC = regex.compile(rf"%(?:\d+\$|\([\w .]+\))?{_PRINTF_FLAGS}[diufg]|[-−+]?\$\d")
 
 
 def find_spans(text: str) -> list[regex.Match[str]]:

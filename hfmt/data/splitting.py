@@ -11,6 +11,8 @@ from hfmt.data.schema import select
 
 ONE_IN = 20
 MAX_SPLIT_ROWS = 2000
+# Shares of a row's runs of letters, and then of all rows.
+_LIKE_A_TRAINED_ROW, _LIKE_A_HELD_OUT_ROW, _EDITED_THROUGHOUT = 0.3, 0.6, 0.25
 _BUCKET_OF = {"dev": 0, "test": 1}
 
 
@@ -33,7 +35,10 @@ def draw_split(pairs: Dataset, split: str, taken: LineSet, history: History) -> 
     rows = usable(remembered)
     if not len(rows) or 2 * len(rows) < len(np.unique(keys[:, 0])) / one_in:
         # By the row's own text, so that neither order nor other rows matter.
-        rows = usable(remembered | (keys[:, 0] % np.uint64(one_in) == _BUCKET_OF[split]))
+        joining = keys[:, 0] % np.uint64(one_in) == _BUCKET_OF[split]
+        if len(history.trained):
+            joining = _allowing_for_edits(pairs, joining, getattr(history, split), history.trained)
+        rows = usable(remembered | joining)
     mask = np.zeros(len(pairs), bool)
     mask[rows] = True
     return mask
@@ -43,6 +48,16 @@ def _one_in(rows: int) -> int:
     """Large data halves the share as it doubles, which only ever moves rows into training."""
     halvings = math.ceil(math.log2(max(1, rows / (ONE_IN * MAX_SPLIT_ROWS))))
     return ONE_IN * 2**halvings
+
+
+def _allowing_for_edits(pairs: Dataset, by_hash: np.ndarray, earlier: LineSet, trained: LineSet) -> np.ndarray:
+    """A row that was edited on both sides looks new, but still resembles what it was."""
+    likeness = trained.likeness(pairs)
+    is_like_trained = likeness > _LIKE_A_TRAINED_ROW
+    # Of a row too short to tell, the others must speak.
+    is_edited_throughout = (is_like_trained & ~trained.matches(pairs)).mean() > _EDITED_THROUGHOUT
+    is_doubtful = is_like_trained | (np.isnan(likeness) & is_edited_throughout)
+    return (by_hash | (earlier.likeness(pairs) > _LIKE_A_HELD_OUT_ROW)) & ~is_doubtful
 
 
 def _remembered(keys: np.ndarray, earlier: LineSet) -> np.ndarray:

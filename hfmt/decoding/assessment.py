@@ -70,9 +70,11 @@ def assess(
         confidence = _CERTAIN if written.text else None
     elif calibration is None or signs is None:
         confidence = None
+    elif draft.inputs:
+        confidence = round(calibration.expected_chrf(signs), 1)
     else:
-        # Words that were all carried over agree with themselves, which says nothing.
-        confidence = round(calibration.expected_chrf(signs) if draft.inputs else calibration.mean_chrf, 1)
+        # Words that were all carried over agree with themselves, which says nothing. Names may be right as they are.
+        confidence = round(calibration.mean_chrf * max(0.0, 1 - signs.unknown_share), 1)
     return Translation(line, written.text, confidence, [flag for flag in Flag if flag in flags])
 
 

@@ -12,7 +12,7 @@ from hfmt.decoding import segments
 from hfmt.decoding.flags import Flag
 from hfmt.decoding.glossary import Term
 from hfmt.decoding.guidance import Guidance
-from hfmt.decoding.protection import STAND_IN, Protection
+from hfmt.decoding.protection import Protection
 from hfmt.decoding.segments import Part
 from hfmt.decoding.sentence import Languages, Sentence
 
@@ -98,7 +98,7 @@ class _Unit:
         if self.approved is not None:
             return Written(self.approved, frozenset([Flag.MEMORY]))
         text, flags = self.sentence.finish(next(answers) if self.needs_model else self.sentence.for_model)
-        if not all(term.is_used_in(text) for term in self.terms):
+        if not all(term.is_used_in(self.sentence.reveal(text)) for term in self.terms):
             flags.add(Flag.TERM_MISSING)
         return Written(text, frozenset(flags))
 
@@ -111,9 +111,8 @@ class _Stretch:
         for part, following in zip(parts, [*parts[1:], None], strict=True):
             is_end = following is None or following.starts_sentence
             sentence = Sentence(part.text, protection, languages, is_start=part.starts_sentence, is_end=is_end)
-            approved = None if STAND_IN.search(part.text) else guidance.approved(part.text)
-            is_usable = approved is not None and not find_spans(approved)
-            self.units.append(_Unit(sentence, guidance.glossary.terms_in(part.text), approved if is_usable else None))
+            approved = _approved(part.text, sentence, protection, guidance)
+            self.units.append(_Unit(sentence, [] if approved else guidance.glossary.terms_in(part.text), approved))
 
     def write(self, answers: Iterator[str]) -> Written:
         written = [unit.write(answers) for unit in self.units]
@@ -134,7 +133,7 @@ class GuardedDraft:
 
     @property
     def has_words(self) -> bool:
-        return any(unit.approved is None for unit in self.units)
+        return any(unit.approved is None and any(map(str.isalpha, unit.sentence.body)) for unit in self.units)
 
     def unknown_words(self) -> list[str]:
         return [word for unit in self.units if unit.approved is None for word in unit.sentence.unknown_words()]
@@ -165,6 +164,15 @@ def guarded_drafts(
         return _Stretch(piece, next(parts), languages, guidance) if isinstance(piece, Protection) else piece
 
     return [GuardedDraft(list(map(finished, layout))) for layout in layouts]
+
+
+def _approved(text: str, sentence: Sentence, protection: Protection, guidance: Guidance) -> str | None:
+    """The memory's translation of a sentence with its outer tags or without them, held against any repair."""
+    if (whole := guidance.approved(protection.revealed(text))) is not None:
+        return protection.hold(whole, instead_of=text)
+    if (inner := guidance.approved(protection.revealed(sentence.body))) is not None:
+        return sentence.around(protection.hold(inner, instead_of=sentence.body))
+    return None
 
 
 def _layout(line: str, guidance: Guidance) -> list[Protection | Written]:

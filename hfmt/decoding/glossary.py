@@ -12,7 +12,7 @@ from hfmt.decoding.segments import UNSPACED
 
 # Of a shorter word, a longer one is more likely another word than a form of it.
 _SHORTEST_WITH_AN_ENDING, _LONGEST_ENDING = 5, 4
-_KEY_LETTERS = 3
+_KEY_LETTERS, _LONGEST_ACRONYM = 3, 5
 _LETTER = r"[\p{L}\p{M}\p{N}]"
 _WORD_START = regex.compile(rf"(?<!{_LETTER})\S|{UNSPACED.pattern.removeprefix('(?V1)')}", regex.V1)
 
@@ -47,11 +47,13 @@ class Glossary:
         translations: dict[str, dict[str, None]] = defaultdict(dict)
         sources: dict[str, str] = {}
         for source, target in pairs:
-            sources.setdefault(fold_case(source), source)
-            translations[fold_case(source)][target] = None
+            key = source if _is_acronym(source) else fold_case(source)
+            sources.setdefault(key, source)
+            translations[key][target] = None
         self._by_start: dict[str, list[tuple[str, Term]]] = defaultdict(list)
-        for folded in sorted(sources, key=len, reverse=True):
-            self._by_start[folded[:_KEY_LETTERS]].append((folded, Term(sources[folded], tuple(translations[folded]))))
+        for key in sorted(sources, key=lambda key: (len(key), _is_acronym(key)), reverse=True):
+            folded = fold_case(key)
+            self._by_start[folded[:_KEY_LETTERS]].append((folded, Term(sources[key], tuple(translations[key]))))
 
     def terms_in(self, text: str) -> list[Term]:
         """From left to right, each the longest that starts there, with or without an ending."""
@@ -72,9 +74,14 @@ class Glossary:
         return None
 
 
+def _is_acronym(text: str) -> bool:
+    return text.isupper() and len(text) <= _LONGEST_ACRONYM
+
+
 def _whole(text: str, ending: str) -> regex.Pattern[str]:
-    """In any case. A script without spaces has no edges of words to respect."""
+    """In any case, except that `US` is not `us`. A script without spaces has no edges of words to respect."""
     letters = "".join("[iıIİ]" if fold_case(letter) == "i" else regex.escape(letter) for letter in text)
+    letters = f"(?-i:{regex.escape(text)})" if _is_acronym(text) else letters
     before = "" if UNSPACED.match(text[0]) else f"(?<!{_LETTER})"
     after = "" if UNSPACED.match(text[-1]) else f"{ending}(?!{_LETTER})"
     return regex.compile(before + letters + after, regex.IGNORECASE)

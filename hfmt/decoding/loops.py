@@ -6,8 +6,8 @@ _LONGEST_SHORT_UNIT, _LONGEST_UNIT = 6, 80
 
 
 def _loops_of_up_to(characters: int) -> re.Pattern[str]:
-    """A letter four times in a row, or a run with a letter three times. A number may repeat its digits."""
-    return re.compile(rf"([^\W\d_])\1{{3,}}|((?=[\W_]{{0,8}}[^\W\d_])\D{{2,{characters}}}?)\2{{2,}}")
+    """A letter or mark four times in a row, or a run with a letter three times. A number may repeat its digits."""
+    return re.compile(rf"([^\d\s])\1{{3,}}|((?=[\W_]{{0,8}}[^\W\d_])\D{{2,{characters}}}?)\2{{2,}}")
 
 
 _SHORT_LOOP, _LOOP = _loops_of_up_to(_LONGEST_SHORT_UNIT), _loops_of_up_to(_LONGEST_UNIT)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import regex
 
 from hfmt.data.numbers import QUANTITY_PATTERN
-from hfmt.data.words import WORD, WORD_PATTERN, has_capital, leads_a_sentence
+from hfmt.data.words import CODE_PATTERN, WORD, WORD_PATTERN, has_capital, leads_a_sentence
 from hfmt.model.conventions import Conventions
 from hfmt.model.marks import MarkKind
 
-# Digits run on into a capital in codes such as 5G, and into small letters in endings such as 5th.
-_ITEM = regex.compile(rf"(?P<code>\d++\p{{Lu}}[\p{{L}}\d]*+)|(?P<number>{QUANTITY_PATTERN})|{WORD_PATTERN}")
+_ITEM = regex.compile(rf"(?P<code>{CODE_PATTERN})|(?P<number>{QUANTITY_PATTERN})|{WORD_PATTERN}")
 _WITHIN_A_NAME = {" ", "-", "\u00a0"}
-_SHORTEST_UNKNOWN_WORD = 4
+_SHORTEST_UNKNOWN_WORD, _LONGEST_ENDING = 2, 3
+_TAKES_AN_ENDING = regex.compile(r"[\d\p{Co}'’-]")
 
 
 class Stretch(NamedTuple):
@@ -77,12 +77,15 @@ def _is_name(item: regex.Match[str], conventions: Conventions) -> bool:
     word = item[0]
     if item["number"]:
         return False
-    if item["code"] or (not word.isalpha() and any(map(str.isdecimal, word))):
+    if item["code"]:
         return True
     if not conventions.stems or conventions.knows(word):
         return False
     if not has_capital(word):
-        return _is_unknown(word, conventions)
+        is_ending = (
+            len(word) <= _LONGEST_ENDING and item.start() and _TAKES_AN_ENDING.match(item.string, item.start() - 1)
+        )
+        return not is_ending and _is_unknown(word, conventions)
     if conventions.knows(conventions.lower(word)) or conventions.knows_with_ending(word):
         return False
     capital_tells = conventions.capitals_mean_names and not leads_a_sentence(item.string, item.start())

@@ -12,7 +12,8 @@ from hfmt.model.marks import MarkKind, kind_of
 _FIRST, MOST_SPANS = 0xF0000, 65_000
 STAND_IN = regex.compile(r"[\U000f0000-\U000fffff]")
 # Every span needs one of these, or a full stop before a letter.
-_SYNTAX = regex.compile(r"[<>%{}$&`/\\@#\u20e3]|\.(?=\p{L})")
+_SYNTAX = regex.compile(r"[<>%{}$&`/\\@#\u20e3\[\]]|\.(?=\p{L})")
+_CLOSING = ("</", "]")
 
 
 class _Run(NamedTuple):
@@ -42,6 +43,15 @@ class Protection:
 
     def kind(self, stand_in: str) -> MarkKind:
         return self._runs[ord(stand_in) - _FIRST].kind
+
+    def hold(self, text: str, instead_of: str = "") -> str:
+        """A stand-in for text that the user supplied, which takes the place of any stand-ins in `instead_of`."""
+        for stand_in in STAND_IN.findall(instead_of):
+            number = ord(stand_in) - _FIRST
+            self._runs[number] = self._runs[number]._replace(is_ordered=False)
+        self._spans = self._spans - _counted(self.revealed(instead_of)) + _counted(text)
+        self._runs.append(_Run(text, MarkKind.NAME, is_ordered=False, hugs_before=False, hugs_after=False))
+        return chr(_FIRST + len(self._runs) - 1)
 
     def revealed(self, text: str) -> str:
         return STAND_IN.sub(lambda found: self._runs[ord(found[0]) - _FIRST].text, text)
@@ -83,7 +93,7 @@ class Protection:
         return regex.sub(rf"( ?)({STAND_IN.pattern})( ?)", hugged, text)
 
     def _is_intact(self, text: str) -> bool:
-        return Counter(span[0] for span in find_spans(text)) == self._spans
+        return _counted(text) == self._spans
 
 
 def without_spans(text: str) -> str:
@@ -91,6 +101,10 @@ def without_spans(text: str) -> str:
     while find_spans(text):
         text = " ".join(SPAN.sub(" ", text).split(" "))
     return text
+
+
+def _counted(text: str) -> Counter[str]:
+    return Counter(span[0] for span in find_spans(text))
 
 
 def _touching(spans: list[regex.Match[str]]) -> list[list[regex.Match[str]]]:
@@ -107,7 +121,10 @@ def _run(line: str, spans: list[regex.Match[str]]) -> _Run:
     start, end = spans[0].start(), spans[-1].end()
     worded = [span for span in spans if not is_markup(span)]
     touches_before, touches_after = bool(line[start - 1 : start].strip()), bool(line[end : end + 1].strip())
-    is_closing, is_opening = spans[0][0].startswith("</"), bool(spans[-1]["tag"]) and not spans[-1][0].startswith("</")
+    is_closing, is_opening = (
+        spans[0][0].startswith(_CLOSING),
+        bool(spans[-1]["tag"]) and not spans[-1][0].startswith(_CLOSING),
+    )
     return _Run(
         line[start:end],
         kind_of(worded[0]) if worded else MarkKind.MARKUP,

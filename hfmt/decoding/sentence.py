@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import regex
 
-from hfmt.data.numbers import NUMBER, digits_of
+from hfmt.data.numbers import NUMBER, digits_of, value_of
+from hfmt.data.spans import find_spans
 from hfmt.data.text import fold_case
 from hfmt.data.words import WORD, has_capital, leads_a_sentence
 from hfmt.decoding import casing, loops, names
@@ -28,7 +29,11 @@ _FIRST_NUMERAL = 71
 _LARGEST_SPELT_NUMBER = 12
 _NAME_LETTERS = 3
 _FINAL_MARKS = regex.compile(r"(?r)[\p{P}\s]*\Z")
-_DOUBLE_SPACE = regex.compile("  +")
+_DOUBLE_SPACE, _NOT_SPACE, _NUMERAL = (
+    regex.compile("  +"),
+    regex.compile("[^ ]+"),
+    regex.compile(r"\d+(?:[.,:/–-]\d+)*"),
+)
 
 
 @dataclass(frozen=True)
@@ -73,6 +78,13 @@ class Sentence:
         """Not if it is all names, numbers and spans."""
         return bool(WORD.search(self.for_model))
 
+    def around(self, body: str) -> str:
+        """Another text, between this sentence's outer tags."""
+        return self._prefix + body + self._suffix
+
+    def reveal(self, text: str) -> str:
+        return self._protection.revealed(text)
+
     def with_terms(self, terms: Sequence[Term]) -> "Sentence":
         """The same sentence, with these terms' translations carried as names are."""
         return self._rebuilt(terms=terms)
@@ -94,7 +106,7 @@ class Sentence:
             cleaned = self._with_true_numbers(cleaned, flags)
             flags |= self._missing_names(cleaned)
         shaped = casing.in_manner(cleaned, self._manner, self.languages.target)
-        return self._prefix + self._filled(shaped, flags) + self._suffix, flags
+        return self.around(self._filled(shaped, flags)), flags
 
     def _marked(self, text: str, terms: Sequence[Term]) -> tuple[list[Slot], str]:
         stretches = [
@@ -103,9 +115,7 @@ class Sentence:
         ]
         for term in terms:
             for found in term.pattern.finditer(text):
-                _add_if_free(
-                    stretches, Stretch(found.start(), found.end(), MarkKind.NAME), self._in_case(term.translations[0])
-                )
+                _add_if_free(stretches, Stretch(found.start(), found.end(), MarkKind.NAME), self._term(term))
         if self.languages.has_marks:
             for stretch in names.names_and_numbers(text, self.languages.source):
                 _add_if_free(stretches, stretch, self._carried(text, stretch))
@@ -122,7 +132,7 @@ class Sentence:
     def _marks(self, stretches: list[Stretch], text: str) -> list[str]:
         if self.languages.has_marks:
             return marks_for(stretch.kind for stretch in stretches)
-        taken = set(map(digits_of, NUMBER.findall(text)))
+        taken = set(map(digits_of, _NUMERAL.findall(text)))
         free = (numeral for numeral in map(str, itertools.count(_FIRST_NUMERAL)) if numeral not in taken)
         return list(itertools.islice(free, len(stretches)))
 
@@ -134,6 +144,10 @@ class Sentence:
         spelt = WORD.sub(lambda word: self.languages.target.spelt(word[0]), found)
         # What is copied keeps the user's own case.
         return given if spelt == found and fold_case(given) == fold_case(found) else self._in_case(spelt)
+
+    def _term(self, term: Term) -> str:
+        translation = term.translations[0]
+        return self._protection.hold(translation) if find_spans(translation) else self._in_case(translation)
 
     def _in_case(self, text: str) -> str:
         return self.languages.target.upper(text) if self._manner.is_in_capitals else text
@@ -147,9 +161,9 @@ class Sentence:
 
     def _with_true_numbers(self, output: str, flags: set[Flag]) -> str:
         """Each number that the source lacks gives way to one that the output lacks. The rest of those are put in."""
-        wanted, invented = list(NUMBER.finditer(self.for_model)), []
-        for number in NUMBER.finditer(output):
-            if match := next((one for one in wanted if digits_of(one[0]) == digits_of(number[0])), None):
+        wanted, invented = self._numbers_in(self.for_model), []
+        for number in self._numbers_in(output):
+            if match := next((one for one in wanted if value_of(one[0]) == value_of(number[0])), None):
                 wanted.remove(match)
             else:
                 invented.append(number)
@@ -167,6 +181,15 @@ class Sentence:
                 output = _inserted(output, number[0], number.start() / len(self.for_model))
                 flags.add(Flag.REPAIRED)
         return output
+
+    def _numbers_in(self, text: str) -> list[regex.Match[str]]:
+        """A mark and a number beside it could pass for one number in groups."""
+        marks = {slot.mark for slot in self.slots}
+        numbers = []
+        for number in NUMBER.finditer(text):
+            parts = list(_NOT_SPACE.finditer(text, *number.span()))
+            numbers += parts if any(part[0] in marks for part in parts) else [number]
+        return numbers
 
     def _missing_names(self, output: str) -> set[Flag]:
         """A name may be translated or respelt, so only one with no trace among the capitals counts."""
@@ -192,7 +215,7 @@ class Sentence:
 
         # Neighbouring numbers must not run into one.
         output = _BETWEEN_MARKS.sub(" ", output)
-        filled = (_MARK if self.languages.has_marks else NUMBER).sub(fill, output)
+        filled = (_MARK if self.languages.has_marks else _NUMERAL).sub(fill, output)
         for slot in sorted(itertools.chain(*waiting.values()), key=lambda slot: slot.place):
             filled = _inserted(filled, slot.text, slot.place)
             flags.add(Flag.REPAIRED)

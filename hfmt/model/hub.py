@@ -12,7 +12,7 @@ from typing import Any
 from filelock import FileLock
 
 from hfmt.errors import HfmtError
-from hfmt.files import atomic, checksums, is_intact, write_json, write_text
+from hfmt.files import atomic, checksums, digest, is_intact, write_json, write_text
 from hfmt.model.folder import CARD, INFO, damaged, missing, model_digest, read_record
 
 FORMAT = 1
@@ -49,9 +49,16 @@ def publish(
         others = [other for other in entries if other is not entry]
         is_named = takes_name or not others or entries[-1] is entry
         ordered = [*others, entry] if is_named else [*others[:-1], entry, others[-1]]
-        write_text(home / revision / CARD, card(entry["scores"]))
+        if entry is new or not _is_edited(home / revision / CARD, entry):
+            write_text(home / revision / CARD, card(entry["scores"]))
+            entry["card"] = digest((home / revision / CARD).read_bytes().hex())
         write_json(home / INDEX, {"format": FORMAT, "revisions": ordered})
     return home / revision
+
+
+def _is_edited(card: Path, entry: dict[str, Any]) -> bool:
+    """A card that the user has added to, as with a licence, is theirs."""
+    return card.exists() and digest(card.read_bytes().hex()) != entry.get("card")
 
 
 def current_revision(home: Path) -> str | None:

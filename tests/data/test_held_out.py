@@ -37,7 +37,7 @@ def prepared(*entries, history=None, **named):
 
 
 def remembering(data, earlier=None):
-    own = History(LineSet([data.train]), LineSet([data.dev]), LineSet([data.test]))
+    own = History(*map(LineSet.with_runs, (data.train, data.dev, data.test)))
     return History.joined([earlier or History(), own])
 
 
@@ -146,6 +146,29 @@ def test_going_on_keeps_the_splits_and_a_corrected_row_stays_in_its_own():
     corrected = prepared([(f"Başqa {source}", target) for source, target in rows], history=remembering(first))
     for name in ("train", "dev", "test"):
         assert getattr(corrected, name)[:]["target"] == getattr(first, name)[:]["target"]
+
+
+@pytest.mark.parametrize("edit", ["number", "join", "reword"])
+def test_rows_that_were_edited_on_both_sides_are_still_not_tested_on(edit):
+    rng = np.random.default_rng(0)
+    words = ["".join(rng.choice(list("abcdeghiklmnorstuyz"), 5)) for _ in range(900)]
+    rows = [tuple(" ".join(rng.choice(words, rng.integers(2, 14))) for _ in "st") for _ in range(1000)]
+    first = prepared(rows)
+    edits = {
+        "number": [(f"{n} {source}", f"{n} {target}") for n, (source, target) in enumerate(rows)],
+        "join": [
+            (f"{one[0]}, {other[0]}", f"{one[1]}, {other[1]}") for one, other in zip(rows[::2], rows[::-2], strict=True)
+        ],
+        "reword": [(f"{source} bəli", f"well {target}") for source, target in rows],
+    }
+    fresh = [tuple(" ".join(rng.choice(words, 9)) for _ in "st") for _ in range(200)]
+    second = prepared(edits[edit] + fresh, history=remembering(first))
+    long_trained = [source for source in first.train[:]["source"] if len(source) > 40]
+    # A trained sentence may only be the lesser part of a line.
+    assert not any(
+        old in line and 2 * len(old) > len(line) for line in second.test[:]["source"] for old in long_trained
+    )
+    assert len(second.test) > (5 if edit == "join" else 30)
 
 
 def test_a_named_test_set_loses_the_rows_that_the_starting_model_trained_on():

@@ -65,6 +65,8 @@ SPANS = [
         "🇦🇿",
         "1️⃣",
     ),
+    *("%dx", "#1", "#Azərbaycan", "@İlham", "photo.JPG", "şəkil.png", "main.c", "a.txt", "app.config", "{ $count }"),
+    *("john.o'neil@example.org", "192.168.100.200", "123e4567-e89b-12d3-a456-426614174000", '<img alt="a > b"/>'),
 ]
 WORDS = ["We", "read", "the", "book", "Okafor", "42", "1,250", "SAVE", "(", ")", ".", "!", ",", "\n", "ស្ត្រី", MARKS[0]]
 SENTENCE = "We are reading a book."
@@ -75,7 +77,9 @@ def spans(text):
 
 
 def inside_tags(children):
-    tags = st.sampled_from([("<b>", "</b>"), ('<a href="x?y=1">', "</a>"), ("<g1>", "</g1>")])
+    tags = st.sampled_from(
+        [("<b>", "</b>"), ('<a href="x?y=1">', "</a>"), ("<g1>", "</g1>"), ("[", "](https://x.az/a)")]
+    )
     return st.tuples(tags, st.lists(children, min_size=1, max_size=3)).map(lambda one: " ".join(one[1]).join(one[0]))
 
 
@@ -176,14 +180,19 @@ def test_capitals_title_case_and_a_missing_stop_change_only_the_manner(translato
 
 def test_the_model_reads_marks_and_the_user_gets_names_numbers_and_tags_back(scripted):
     echo = scripted(lambda text: text)
-    line = "We sent <b>42 books</b> to Maria Okafor at maria@example.org."
+    line = "We sent <b>42 books</b> to Maria Okafor in maria@example.org."
     assert echo.translate([line], "en") == [line]
-    assert regex.sub(f"[{MARKS}]", "_", echo.asked[0]) == "We sent _ _ books _ to _ at _."
+    assert regex.sub(f"[{MARKS}]", "_", echo.asked[0]) == "We sent _ _ books _ to _ in _."
 
 
-def test_a_quantity_keeps_its_sign(scripted):
+@pytest.mark.parametrize(
+    "item",
+    ["$375,000", "80%", "5 €", ".5 mg", "-$5", "<18", "1½", "½", "10³", "1.5e-3", "30°C", "2.5ml", "1920x1080",
+     "0x80070005", "3fa9c2e", "COVID-19", "U.S.", "iPhone", "AT&T", "C++", "你好", "да", "%dx%d", "%dh%dm"],
+)  # fmt: skip
+def test_a_quantity_a_code_or_a_foreign_word_is_carried_whole(scripted, item):
     only_marks = scripted(lambda text: " və ".join(filter(MARKS.__contains__, text)))
-    assert only_marks.translate(["We sold $375,000, 80% and 5 €."], "en") == ["$375,000 və 80% və 5 €"]
+    assert only_marks.translate([f"We sold {item} in the garden."], "en") == [item]
 
 
 def test_what_a_model_drops_doubles_or_invents_is_repaired_and_flagged(scripted):
@@ -235,6 +244,27 @@ def test_a_memory_wins_for_a_line_or_a_sentence_and_its_later_entry_counts(trans
     assert guided.translate(["Köhnə."], "az") == [SENTENCE]
 
 
+def test_a_memory_wins_for_a_sentence_with_spans_or_between_tags(translator):
+    approved = pair_dataset(["%s açılmır, bax x.az/a.", "Saxla"], ["Cannot open %s.", "Save"], "az", "en", "memory")
+    guided, (first,) = hfmt.Translator(translator.folder, memory=approved), translator.translate([SENTENCE], "en")
+    lines = guided.assess([f"{SENTENCE} Cannot open %s.", "<b>Save</b> 😀"], "en")
+    assert [line.text for line in lines] == [f"{first} %s açılmır, bax x.az/a.", "<b>Saxla</b> 😀"]
+    assert lines[1].confidence == 100
+
+
+def test_a_term_may_hold_a_span_and_an_acronym_needs_its_capitals(scripted):
+    terms = pair_dataset(["Node.js mühiti", "ABŞ"], ["garden", "WE"], "az", "en", "terms")
+    (line,) = scripted(lambda text: text, glossary=terms).translate(["We see 50% of %s in a garden."], "en")
+    assert line == "We see 50% of %s in a Node.js mühiti."
+
+
+def test_a_numeral_that_stands_in_never_joins_a_number_and_a_minus_stays(scripted):
+    old = scripted(lambda text: text.replace("-", ""))
+    old.engine.has_marks = False
+    lines = ["We read %s 100 books.", "We read -5 books."]
+    assert old.translate(lines, "en") == lines
+
+
 def test_a_term_is_used_or_the_line_is_flagged(translator):
     terms = pair_dataset(["cüzvə", "namə", "kitabxana"], ["book", "letter", "library"], "az", "en", "terms")
     guided = hfmt.Translator(translator.folder, glossary=terms)
@@ -278,5 +308,6 @@ def test_the_command_prints_json_and_a_sheet_whose_corrections_serve_as_a_memory
     book.active.cell(2, book.active.max_column, "Düzəliş.")
     book.save(sheet)
     assert command(*translate, "--memory", sheet) == ["Düzəliş.", "", printed[2]["text"]]
-    with pytest.raises(SystemExit, match="named twice"):
-        command(*translate, "--memory", sheet, "-o", sheet)
+    for memory in (sheet, tmp_path, tmp_path / "*.xlsx", tmp_path / "review"):
+        with pytest.raises(SystemExit, match="would be overwritten"):
+            command(*translate, "--memory", memory, "-o", sheet)

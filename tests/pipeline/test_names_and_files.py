@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import hfmt
+from hfmt.data.history import history_file
 from hfmt.files import checksums
 from hfmt.pipeline.graph import disk
 from hfmt.training.curves import Curves
@@ -20,14 +21,17 @@ def truncate(path):
 def test_a_name_moves_only_to_a_model_that_is_no_worse_unless_replaced(run, data_file, translator, tmp_path, capsys):
     hub, data = tmp_path / "runs/hub", data_file()
     good = hfmt.publish(translator, hub, "m")
+    truncate(history_file(good))
     rows, _ = run("bilingual", data, name="m", quiet=False)
     weak = Path(rows[0]["model"])
     assert hfmt.Translator("m", hub).folder == good
     assert hfmt.Translator(rows[0]["name"], hub).folder == weak
     assert f"m stays with m@{good.name}, since the new model is worse on dev" in capsys.readouterr().out
+    (weak / "README.md").write_text("My licence.")
     assert run("bilingual", data, name="m", replace=True)[1] == []
+    assert (weak / "README.md").read_text() == "My licence."
     assert hfmt.Translator("m", hub).folder == weak
-    better = hfmt.run("bilingual", data, init=good, name="m", settings={"steps": 1}, out=tmp_path / "runs")
+    better = hfmt.run("bilingual", data, init=translator.folder, name="m", settings={"steps": 1}, out=tmp_path / "runs")
     assert hfmt.Translator("m", hub).folder == Path(better[0]["model"])
     assert f"The one before it is m@{weak.name}" in capsys.readouterr().out
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
@@ -10,7 +11,7 @@ from statistics import fmean
 from hfmt.data.direction import Direction
 from hfmt.data.history import History
 from hfmt.decoding.translator import Translator
-from hfmt.errors import HfmtError
+from hfmt.errors import HfmtError, NewerFormatError
 from hfmt.evaluation.scoring import score
 from hfmt.evaluation.texts import Texts
 from hfmt.model import hub as local_hub
@@ -68,6 +69,8 @@ class Naming:
             return False, f"{name} stays with {holder}, a model of other languages."
         try:
             new, old = _dev_scores(publication, Translator(str(self.hub / holder)))
+        except NewerFormatError as error:
+            return False, f"{name} stays with {holder}, which cannot be compared: {error}"
         except HfmtError as error:
             return True, f"{moved}, which cannot be used: {error}"
         if new >= old:
@@ -117,12 +120,15 @@ def _with_direction(name: str, cells: list[Cell]) -> str:
 
 def _dev_scores(publication: Publication, holder: Translator) -> tuple[float, float]:
     """The new model's BLEU and the holder's, on this run's dev, over the directions that both translate."""
-    trained, new, old = History.of_model(holder.folder).trained, [], []
+    history, new, old = History(), [], []
+    # The holder is no worse for a damaged history.
+    with suppress(HfmtError):
+        history = History.of_model(holder.folder)
     for cell in publication.cells:
         if holder.info and cell.direction in holder.info.directions:
             texts, is_fair = (
                 cell.scored.texts("dev").scored(),
-                ~trained.matches(cell.scored.splits["dev"].scored.load()),
+                ~history.trained.matches(cell.scored.splits["dev"].scored.load()),
             )
             # Too few unseen rows would decide by luck. All of them favour the holder, which is the safe side.
             if is_fair.mean() >= 1 / 2:

@@ -29,7 +29,7 @@ def publish_results(
 ) -> list[Result]:
     """`overrides` is what the user set, with `minutes` and `init`."""
     data, results = plan.study.data, []
-    held_out = History(dev=LineSet([data.dev]), test=LineSet([data.test]))
+    held_out = History(dev=LineSet.with_runs(data.dev), test=LineSet.with_runs(data.test))
     about = _about_the_study(plan) | {"overrides": dict(overrides), "mono_size": mono_size}
     methods = _about_the_methods(plan, is_timed="minutes" in overrides)
     for publication in naming.publications(plan):
@@ -69,9 +69,9 @@ def _about_the_methods(plan: Plan, *, is_timed: bool) -> dict[str, dict[str, Any
     for recipe, system in unscaled.systems.items():
         models = list(system.models.values())
         reads_mono = any(node.key in mono for node in nodes_of(models))
-        # A time limit means another training on another machine, or if it chose another size.
+        # A time limit means another training on another machine, beside other recipes, or at another size.
         shapes = [model.settings.changed(ShapeSettings) for model in plan.systems[recipe].models.values()]
-        fitted = [hardware.describe(), shapes] if is_timed else None
+        fitted = [hardware.describe(), sorted(plan.recipes), shapes] if is_timed else None
         decoding = [model.settings.engine for model in models]
         about[recipe] = {
             "description": describe(plan.recipes[recipe]),

@@ -70,7 +70,7 @@ def _encode(encoder: CorpusEncoder, corpus: Corpus) -> tuple[Parts, LineSet]:
             part._replace(marked=_marked(group, encoder.vocabulary))
             for part, group in zip(parts, split_by_kind(rows), strict=True)
         ]
-    return parts, LineSet([rows])
+    return parts, LineSet.with_runs(rows) if corpus.kind is Kind.REAL else LineSet([rows])
 
 
 def _marked(group: Group, vocabulary: Vocabulary) -> Marked:
