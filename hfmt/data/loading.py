@@ -1,9 +1,9 @@
 """From whatever the user has to a Dataset of normalised text."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -14,7 +14,7 @@ from datasets import Dataset
 from hfmt.data import moses
 from hfmt.data.arrays import constant, join_chunks, normalize_chunk, normalize_column, read_column
 from hfmt.data.cleaning import Report, drop_blank
-from hfmt.data.readers import grids, prose, records, verses
+from hfmt.data.readers import grids, prose, records, regions, verses
 from hfmt.data.readers.columns import orient
 from hfmt.data.readers.formats import is_catalogue, reader_of
 from hfmt.data.readers.request import Batch, NothingWantedError, Request
@@ -29,7 +29,9 @@ Columns = str | Sequence[str | int] | None
 
 class _Pairs(NamedTuple):
     sides: list[pa.ChunkedArray]
+    nearness: np.ndarray  # as from `regions.nearness_of`
     origin: str | None = None
+    has_verses: bool = True
 
 
 def corrections_origin(source_lang: str) -> str:
@@ -110,11 +112,12 @@ def read_corpus(
     request.report.name = ", ".join(map(name_of, sources)) or "An empty list"
     request = replace(request, keep_blank=keep_blank)
 
-    def read_all(read: Callable[[Content, Request], Text]) -> list[Text]:
+    def read_all(read: Callable[[Content, Request], Text]) -> list[list[Text]]:
+        """By source and part."""
         with ExitStack() as unpacked:
             finder = SourceFinder(folder, unpacked)
             found = [finder.parts(item, replace(request, name=name_of(item))) for item in sources]
-            return [text for parts in found for text in _read_parts(parts, request, read)]
+            return [_read_parts(parts, request, read) for parts in found]
 
     def joined(pieces: Iterable[pa.ChunkedArray], lang: str) -> pa.ChunkedArray:
         text = join_chunks(chunk for piece in pieces for chunk in piece.chunks)
@@ -123,13 +126,13 @@ def read_corpus(
     label = "-".join(request.languages)
     if len(request.languages) == 2:
         first, second = request.languages
-        runs = [run for found in read_all(_read_pairs) for run in found]
+        runs = [run for parts in read_all(_read_pairs) for run in _final_runs(list(chain(*parts)), request)]
         sides = joined((run.sides[0] for run in runs), first), joined((run.sides[1] for run in runs), second)
         dataset = pair_dataset(*sides, first, second, origin or label)
         if not origin and any(run.origin for run in runs):
             dataset = _with_origins(dataset, runs, label)
     else:
-        texts = [verses.without_ranges(*sentences) for sentences in read_all(_read_sentences)]
+        texts = [verses.without_ranges(*sentences) for sentences in chain(*read_all(_read_sentences))]
         documents = distinct_documents([numbers for _, numbers in texts])
         dataset = mono_dataset(joined((text for text, _ in texts), label), label, origin or f"mono.{label}", documents)
     filled = drop_blank(dataset, None if keep_blank else request.report)
@@ -178,30 +181,44 @@ def _read_pairs(content: Content, request: Request) -> list[_Pairs]:
                 f"{content[0]} has {len(source):,} lines but {content[1]} has {len(target):,}. "
                 "Line N of one must translate line N of the other."
             )
-        return [_Pairs(verses.join_ranges([source, target], request))]
+        return [_Pairs([source, target], regions.unstated(len(source)))]
     if isinstance(content, Path):
         batches = (reader_of(content) or grids.read_separated)(content, request)
     else:
         batches = records.read_dataset(content, request)
     runs = []
     for origin, run in groupby(batches, _origin_of):
-        sides = _normalized_sides(run, request)
         # In a program's messages and in corrections, `<range>` is text.
         has_verses = not origin and not (isinstance(content, Path) and is_catalogue(content))
-        runs.append(_Pairs(verses.join_ranges(sides, request) if has_verses else sides, origin))
+        runs.append(_Pairs(*_normalized_sides(run, request), origin, has_verses))
     return runs
+
+
+def _final_runs(runs: list[_Pairs], request: Request) -> Iterator[_Pairs]:
+    """The runs of one source, less the rows of other regions, and with merged verses joined."""
+    for run, kept in zip(runs, regions.nearest_rows([run.nearness for run in runs]), strict=True):
+        sides = run.sides
+        if not kept.all():
+            example = [side[int(kept.argmin())].as_py() for side in sides]
+            request.report.count(regions.OTHER_REGION, int((~kept).sum()), [example])
+            sides = [side.filter(kept) for side in sides]
+        yield run._replace(sides=verses.join_ranges(sides, request) if run.has_verses else sides)
 
 
 def _origin_of(batch: Batch) -> str | None:
     return corrections_origin(batch.source_lang) if isinstance(batch, Corrected) else None
 
 
-def _normalized_sides(batches: Iterable[Batch], request: Request) -> list[pa.ChunkedArray]:
+def _normalized_sides(batches: Iterable[Batch], request: Request) -> tuple[list[pa.ChunkedArray], np.ndarray]:
+    """With the nearness of their rows."""
     chunks: list[list[pa.Array]] = [[], []]
+    nearness = []
     for batch in batches:
-        for side, text in zip(chunks, orient(batch, request), strict=True):
+        oriented = orient(batch, request)
+        nearness.append(regions.nearness_of(oriented))
+        for side, text in zip(chunks, oriented, strict=True):
             side.append(normalize_chunk(text))
-    return [join_chunks(side) for side in chunks]
+    return [join_chunks(side) for side in chunks], np.hstack(nearness)
 
 
 def _read_sentences(content: Content, request: Request) -> prose.Sentences:

@@ -7,8 +7,9 @@ from pathlib import PurePath
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hfmt.data.languages import from_code, from_name, parse
-from hfmt.data.readers.languages import best_matches, locale_of, named_in_reverse, simplify, which_language
+from hfmt.data.languages import fold, from_code, from_name, parse
+from hfmt.data.readers.languages import best_matches, locale_of, named_in_reverse, which_language
+from hfmt.data.readers.regions import Regional
 from hfmt.data.readers.request import Batch, NothingWantedError, Request
 
 OTHER_LANGUAGES = "in other languages"
@@ -143,24 +144,27 @@ def orient(batch: Batch, request: Request) -> Batch:
         fitting = [label for label in found if not label or which_language(label, request.languages) == side]
         return pc.is_in(labels, pa.array(fitting, pa.string()))
 
+    def turned(first: pa.Array, second: pa.Array) -> list[pa.Array]:
+        if forward.true_count == len(forward):
+            return [first, second]
+        return [pc.if_else(forward, first, second).filter(wanted), pc.if_else(forward, second, first).filter(wanted)]
+
     forward = pc.and_(may_be(source_lang, 0), may_be(target_lang, 1))
-    if forward.true_count == len(forward):
-        return [source, target]
     wanted = pc.or_(forward, pc.and_(may_be(source_lang, 1), may_be(target_lang, 0)))
     if wanted.true_count < len(wanted):
         first = pc.index(wanted, False).as_py()
         example = (f"{source_lang[first]}: {source[first]}", f"{target_lang[first]}: {target[first]}")
         request.report.count(OTHER_LANGUAGES, len(wanted) - wanted.true_count, [example])
-    return [pc.if_else(forward, source, target).filter(wanted), pc.if_else(forward, target, source).filter(wanted)]
+    return Regional(turned(source, target), turned(source_lang, target_lang), request.languages)
 
 
 def _by_name(names: Sequence[str], wanted: Sequence[str], count: int | None = None) -> list[int] | None:
     """A nested column such as `translation.az` also answers to `az`."""
-    whole = [simplify(name) for name in names]
+    whole = [fold(name) for name in names]
     last = [name.rpartition(".")[2] if " " not in name else name for name in whole]
     matches = [
         [position for position, name in enumerate(whole if key in whole else last) if name == key]
-        for key in map(simplify, wanted)
+        for key in map(fold, wanted)
     ]
     return _one_each(matches) if count in (None, len(wanted)) else None
 

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +32,7 @@ FORMULA_ERROR = "with a spreadsheet error"
 
 _CSV_DELIMITERS = ",;\t|"
 _SNIFFED_LINE_CHARACTERS = 10_000
+_REGULAR_SHARE = 0.75
 
 
 def read_separated(path: Path, request: Request) -> Iterator[Batch]:
@@ -54,7 +55,26 @@ def separator_of(path: Path) -> str | None:
     head = list(islice(filter(str.strip, iter_lines(path)), SAMPLE_ROWS))
     lines_with = {separator: sum(separator in line for line in head) for separator in ("\t", "|||")}
     separator = max(lines_with, key=lines_with.__getitem__)
-    return separator if lines_with[separator] > (0 if format_suffix(path) == ".tsv" else len(head) // 4) else None
+    if lines_with[separator] <= (0 if format_suffix(path) == ".tsv" else len(head) // 4):
+        return None
+    return None if 2 * lines_with[separator] <= len(head) and _is_csv(head, separator) else separator
+
+
+def _is_csv(lines: list[str], stray: str) -> bool:
+    """Whether commas, semicolons or bars split the lines alike, so that the few with `stray` hold it as text."""
+    for delimiter in _CSV_DELIMITERS.replace("\t", ""):
+        rows = _sniffed_rows(lines, delimiter)
+        width = usual_width(rows)
+        fits = [filled_width(row) == width > 1 for row in rows]
+        if sum(fits) >= _REGULAR_SHARE * len(rows) and any(stray in line for line in compress(lines, fits)):
+            return True
+    return False
+
+
+def _sniffed_rows(lines: list[str], delimiter: str) -> Rows:
+    """Each line by itself, so that an open quote spoils no other."""
+    cut = (line[:_SNIFFED_LINE_CHARACTERS] for line in lines)
+    return [next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []) for line in cut]
 
 
 def read_csv(path: Path, request: Request) -> Iterator[Batch]:
@@ -63,10 +83,10 @@ def read_csv(path: Path, request: Request) -> Iterator[Batch]:
 
 
 def csv_delimiter(path: Path, request: Request | None = None) -> str:
-    lines = [line[:_SNIFFED_LINE_CHARACTERS] for line in islice(_csv_lines(path), SAMPLE_ROWS)]
+    lines = list(islice(_csv_lines(path), SAMPLE_ROWS))
 
     def promise(delimiter: str) -> tuple[bool, bool, int]:
-        head = [next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []) for line in lines]
+        head = _sniffed_rows(lines, delimiter)
         width = usual_width(head)
         regular_rows = sum(filled_width(row) == width for row in head) if width > 1 else 0
         header = find_header(head, request) if request else None

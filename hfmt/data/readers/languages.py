@@ -41,10 +41,6 @@ class _Fit(NamedTuple):
 _NO_FIT = _Fit(_Kind.NONE)
 
 
-def simplify(name: str) -> str:
-    return fold(name)
-
-
 def best_matches(names: Sequence[str], lang: str) -> list[int]:
     """The positions of the names that fit the language best; none if no name fits.
 

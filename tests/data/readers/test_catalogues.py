@@ -1,4 +1,6 @@
 import gzip
+import struct
+from itertools import accumulate
 
 import polib
 import pytest
@@ -137,3 +139,58 @@ def test_mo(write, read, charset):
 def test_a_bad_catalogue_is_refused(write, read, name, content, message):
     with pytest.raises(HfmtError, match=f"{name}.*{message}"):
         read(write(name, content))
+
+
+def compiled_with_macros(order):
+    """A header, and one plural message in pieces, laid out as msgfmt does."""
+
+    def words(*numbers):
+        return struct.pack(f"{order}{len(numbers)}I", *numbers)
+
+    texts = [b"", b"Language: az\n", b"PRIu64", b"I", b"disk\x04% byte\0% bytes", b"% bayt\0%d baytlar"]
+    text_at, end = 144, 0xFFFFFFFF
+    empty, header, macro, flag, source, target = accumulate((len(text) + 1 for text in texts[:-1]), initial=text_at)
+    tables = words(0x950412DE, 0x10001, 1, 48, 56, 0, 0, 2, 64, 1, 80, 84)
+    tables += words(0, empty, len(texts[1]), header, 7, macro, 2, flag, 88, 116)
+    tables += words(source, 6, 0, 7, 0, 7, end) + words(target, 1, 0, 7, 1, 10, end)
+    return tables + b"".join(text + b"\0" for text in texts)
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_mo_messages_with_macros_are_read(write, read, order):
+    raw = compiled_with_macros(order)
+    pairs = [("%<PRIu64> bayt", "%<PRIu64> byte"), ("%Id baytlar", "%<PRIu64> bytes")]
+    assert read(write("a.mo", raw)) == (pairs, {})
+    with pytest.raises(HfmtError, match="not a valid MO file"):
+        read(write("a.mo", raw[:96] + b"\7\7\7\7" + raw[100:]))
+
+
+def in_language(lang, word, source="Tea"):
+    return f'msgid ""\nmsgstr "Language: {lang}\\n"\n\nmsgid "{source}"\nmsgstr "{word}"\n'
+
+
+def test_english_messages_are_not_taken_for_the_other_language(write, read, tmp_path, caplog):
+    write("all/one.po", in_language("az", "Çay")), write("all/two.po", in_language("en_GB", "Cuppa"))
+    assert read(tmp_path / "all")[0] == [("Çay", "Tea")]
+    assert "two.po was left out" in caplog.text
+    path = write("a.po", in_language("az", "Çay", source="Té"))
+    with pytest.raises(HfmtError, match="--columns target source"):
+        read(path, ("az", "es"))
+    assert read(path, ("az", "es"), columns=["target", "source"])[0] == [("Çay", "Té")]
+
+
+def test_the_c_locale_is_no_source_language(write, read):
+    assert read(write("a.po", in_language("az\\nX-Source-Language: C", "Çay")))[0] == [("Çay", "Tea")]
+
+
+@pytest.mark.parametrize("name", ["{}.po", "shop.{}.po", "{}/shop.po", "{}/LC_MESSAGES/shop.po", "shop.{}.xlf"])
+def test_a_catalogue_that_states_no_language_goes_by_its_path(write, read, tmp_path, name):
+    xliff = '<xliff><file source-language="en"><trans-unit><source>Tea</source><target>{}</target></trans-unit></file></xliff>'
+    for lang, word in (("az", "Çay"), ("de_AT", "Tee")):
+        write(f"all/{name.format(lang)}", xliff.format(word) if name.endswith("xlf") else in_language("", word))
+    assert read(tmp_path / "all") == ([("Çay", "Tea")], {"in other languages": 1})
+
+
+@pytest.mark.parametrize("name", ["src/app.po", "en-az.po", "en_az/new.po"])
+def test_other_paths_name_no_language(write, read, name):
+    assert read(write(name, in_language("", "Çay")))[0] == [("Çay", "Tea")]

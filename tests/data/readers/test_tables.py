@@ -223,3 +223,15 @@ def test_a_row_shifted_into_a_column_of_notes_is_counted(write, read):
 def test_another_column_does_not_stand_in_for_a_missing_side(write, read, name, content):
     with pytest.raises(HfmtError, match="no clear"):
         read(write(name, content))
+
+
+@pytest.mark.parametrize("name", ["a.tsv", "a.txt"])
+@pytest.mark.parametrize("rows", ["az,en\nduz,salt\nçay,hot\ttea\n", 'duz;salt\n"isti\tçay";tea\n'])
+def test_csv_with_a_stray_tab_is_not_taken_for_tsv(write, read, name, rows):
+    with pytest.raises(HfmtError, match=r"end its name in \.csv"):
+        read(write(name, rows))
+
+
+def test_a_tsv_file_may_be_mostly_untranslated(write, read):
+    path = write("a.tsv", "Hə, olar.\tYes, fine.\nYox, olmaz.\nGəl, otur.\nGet.\n")
+    assert read(path) == ([("Hə, olar.", "Yes, fine.")], {"blank": 3})

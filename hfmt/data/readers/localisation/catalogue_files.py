@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polib
 
+from hfmt.data.readers.localisation.system_messages import system_messages
 from hfmt.data.text import MAX_LINE_BYTES, iter_blocks, open_bytes
 from hfmt.errors import HfmtError
 
@@ -46,10 +47,13 @@ def parse_mo(path: Path) -> polib.MOFile:
     # Every string ends in NUL, and polib would take half of one.
     if not raw.endswith(b"\0"):
         raise HfmtError(f"{path} is not a whole MO file. Copy it again.")
+    charset = _declared_charset(raw, path)
     try:
-        return polib.mofile(raw, encoding=_declared_charset(raw, path))
+        catalogue = polib.mofile(raw, encoding=charset)
+        catalogue.extend(system_messages(raw, charset))
     except (OSError, ValueError, struct.error) as error:
         raise HfmtError(f"{path} is not a valid MO file in UTF-8 or the charset that it declares: {error}.") from error
+    return catalogue
 
 
 def _declared_charset(raw: bytes, path: Path) -> str:

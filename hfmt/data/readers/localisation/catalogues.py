@@ -18,8 +18,9 @@ from hfmt.data.readers.localisation.units import (
     UNTRANSLATED,
     Unit,
     batches_of_units,
+    language_in_path,
 )
-from hfmt.data.readers.request import Batch, Request
+from hfmt.data.readers.request import Batch, NothingWantedError, Request
 from hfmt.errors import HfmtError
 
 Entry: TypeAlias = polib.POEntry | polib.MOEntry
@@ -31,6 +32,8 @@ _KDE_PLURAL = "_n: "
 _KDE_SCRIPT = "|/|"
 # msgcat puts this between translations that disagree.
 _CONFLICT = "#-#-#-#-#"
+# Qt's tools write these for a source language that was never set.
+_NO_LOCALE = {"C", "POSIX"}
 
 
 def read_po(path: Path, request: Request) -> Iterator[Batch]:
@@ -85,10 +88,22 @@ def _unfinished(entry: Entry, context: str | None, sources: list[str], targets: 
 
 
 def _languages(header: dict[str, str], request: Request) -> tuple[str, str]:
-    source_lang, target_lang = header.get("X-Source-Language", ""), header.get("Language", "")
-    if source_lang or target_lang or request.columns:
+    source_lang, target_lang = header.get("X-Source-Language", ""), header.get("Language") or language_in_path(request)
+    if source_lang in _NO_LOCALE:
+        source_lang = ""
+    if source_lang or request.columns:
         return source_lang, target_lang
     # By gettext's convention the messages are English.
-    if which_language("en", request.languages) is None:
-        raise HfmtError(f'{request.name} does not state its language. Add "Language: ..." to its header.')
-    return "en", ""
+    english_side = which_language("en", request.languages)
+    if not target_lang:
+        if english_side is None:
+            raise HfmtError(f'{request.name} does not state its language. Add "Language: ..." to its header.')
+        return "en", ""
+    target_side = which_language(target_lang, request.languages)
+    if len(request.languages) == 2 and target_side is not None and english_side in (None, target_side):
+        other, order = request.languages[1 - target_side], "source target" if target_side else "target source"
+        raise NothingWantedError(
+            f"{request.name} translates into {target_lang} and, by gettext's convention, from English. If its messages "
+            f'are {other}, add "X-Source-Language: {other}" to its header, or give --columns {order}.'
+        )
+    return "", target_lang

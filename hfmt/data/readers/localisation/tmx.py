@@ -9,15 +9,19 @@ from hfmt.data.readers.localisation.codes import usable_texts
 from hfmt.data.readers.localisation.inline import read_content
 from hfmt.data.readers.localisation.units import UNTRANSLATED
 from hfmt.data.readers.localisation.xml_stream import XML_LANG, Element, iter_elements
+from hfmt.data.readers.regions import Regional
 from hfmt.data.readers.request import Batch, NothingWantedError, Request, batches_of_rows
 
 
 def read_tmx(path: Path, request: Request) -> Iterator[Batch]:
-    return batches_of_rows(_rows(path, request))
-
-
-def _rows(path: Path, request: Request) -> Iterator[list[str]]:
     wanted = [str(name) for name in request.columns or request.languages]
+    for batch in batches_of_rows(_rows(path, wanted, request)):
+        texts, labels = batch[: len(wanted)], batch[len(wanted) :]
+        yield Regional(texts, labels, wanted) if len(wanted) == 2 else texts
+
+
+def _rows(path: Path, wanted: list[str], request: Request) -> Iterator[list[str]]:
+    """The wanted texts of each unit, and then their labels."""
 
     @cache
     def wanted_positions(labels: tuple[str, ...]) -> list[int] | None:
@@ -33,7 +37,7 @@ def _rows(path: Path, request: Request) -> Iterator[list[str]]:
         if positions := wanted_positions(labels):
             any_in_wanted_languages = True
             if texts := _texts(variants, positions, path, request):
-                yield texts
+                yield texts + [labels[position] for position in positions]
         else:
             example = (variant.findtext("{*}seg", "") for variant in variants)
             request.report.count(UNTRANSLATED, 1, [example])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from hfmt.data.readers.localisation import vendors
 from hfmt.data.readers.localisation.codes import has_words, plain_texts, usable_texts
 from hfmt.data.readers.localisation.inline import markup_of, read_content
-from hfmt.data.readers.localisation.units import CREDIT_MESSAGES, CREDITS, UNTRANSLATED, Unit, batches_of_units
+from hfmt.data.readers.localisation.units import CREDIT_MESSAGES, CREDITS, UNTRANSLATED, Unit, batches_of_units, language_in_path
 from hfmt.data.readers.localisation.xliff_states import unfinished_segment, unfinished_trans_unit
 from hfmt.data.readers.localisation.xml_stream import XML_LANG, Element, iter_elements, local_name
 from hfmt.data.readers.request import Batch, Request
@@ -27,6 +27,7 @@ def read_xliff(path: Path, request: Request) -> Iterator[Batch]:
 def _units(path: Path, request: Request) -> Iterator[Unit]:
     """Version 1 has `trans-unit` and states languages for each `file`; version 2 has `unit` and states them once."""
     inherited_from = lru_cache(maxsize=1)(_inherited_attributes)
+    named_lang = language_in_path(request)
     trados_originals: dict[str, str] = {}
     for unit in iter_elements(path, "{*}trans-unit", "{*}unit", vendors.TRADOS_CODE_DEFINITION):
         if unit.tag == vendors.TRADOS_CODE_DEFINITION:
@@ -40,9 +41,9 @@ def _units(path: Path, request: Request) -> Iterator[Unit]:
             segments, originals = _version_1_segments(unit, attributes), trados_originals
         for segment in segments:
             if texts := _finished_texts(segment, unit, originals, path, request):
-                source_lang = attributes.get("source-language") or attributes.get("srcLang")
-                target_lang = attributes.get("target-language") or attributes.get("trgLang")
-                yield texts[0], texts[1], source_lang or _lang(segment.source), target_lang or _lang(segment.target)
+                source_lang = attributes.get("source-language") or attributes.get("srcLang") or _lang(segment.source)
+                target_lang = attributes.get("target-language") or attributes.get("trgLang") or _lang(segment.target)
+                yield texts[0], texts[1], source_lang, target_lang or named_lang
 
 
 def _finished_texts(
