@@ -21,6 +21,8 @@ _SIDE_WORDS = (("source", "src"), ("target", "tgt", "trg"))
 _NUMBERED_SIDES = (("1",), ("2",))
 _TEXT_WORDS = {*_TEXT_NAMES, "string", "segment", "term", "translation"}
 _LABEL_WORDS = {"lang", "language", "locale"}
+# Also the codes of Indonesian and Norwegian, for which any other heading of the language goes first.
+_ROW_NUMBER_HEADINGS = {"id", "no"}
 _MAX_LISTED = 20
 
 
@@ -65,6 +67,10 @@ def find_columns(names: Sequence[str], request: Request) -> list[int] | None:
     if len(request.languages) == 1:
         usual = [["text", "document"], request.languages, *([name] for name in _TEXT_NAMES)]
         return next(filter(None, (_by_name(names, wanted) for wanted in usual)), None) or _by_language(names, request)
+    if not _ROW_NUMBER_HEADINGS.isdisjoint(map(fold, request.languages)):
+        others = ["" if fold(name) in _ROW_NUMBER_HEADINGS else name for name in names]
+        if chosen := _by_name(others, request.languages) or _labelled_sides(others) or _by_language(others, request):
+            return chosen
     chosen = _by_name(names, request.languages) or _by_name(names, LABELLED_PAIR) or _labelled_sides(names)
     if chosen := chosen or _by_language(names, request):
         return chosen

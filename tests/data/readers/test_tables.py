@@ -235,3 +235,17 @@ def test_csv_with_a_stray_tab_is_not_taken_for_tsv(write, read, name, rows):
 def test_a_tsv_file_may_be_mostly_untranslated(write, read):
     path = write("a.tsv", "Hə, olar.\tYes, fine.\nYox, olmaz.\nGəl, otur.\nGet.\n")
     assert read(path) == ([("Hə, olar.", "Yes, fine.")], {"blank": 3})
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "lang"),
+    [
+        ("a.csv", "id,English,Indonesian\n1,salt,word\n", "id"),
+        ("a.csv", "No,en,Norsk\n1,salt,word\n", "no"),
+        ("a.csv", "en,id\nsalt,word\n", "id"),
+        ("a.jsonl", '{"id": "1", "translation": {"en": "salt", "id": "word"}}\n', "id"),
+    ],
+    ids=range(4),
+)
+def test_row_numbers_are_not_taken_for_a_language(write, read, name, content, lang):
+    assert read(write(name, content), (lang, "en"))[0] == [("word", "salt")]

@@ -8,7 +8,14 @@ from typing import NamedTuple
 from hfmt.data.readers.localisation import vendors
 from hfmt.data.readers.localisation.codes import has_words, plain_texts, usable_texts
 from hfmt.data.readers.localisation.inline import markup_of, read_content
-from hfmt.data.readers.localisation.units import CREDIT_MESSAGES, CREDITS, UNTRANSLATED, Unit, batches_of_units, language_in_path
+from hfmt.data.readers.localisation.units import (
+    CREDIT_MESSAGES,
+    CREDITS,
+    UNTRANSLATED,
+    Unit,
+    batches_of_units,
+    language_in_path,
+)
 from hfmt.data.readers.localisation.xliff_states import unfinished_segment, unfinished_trans_unit
 from hfmt.data.readers.localisation.xml_stream import XML_LANG, Element, iter_elements, local_name
 from hfmt.data.readers.request import Batch, Request
