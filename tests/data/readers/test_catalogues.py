@@ -185,7 +185,8 @@ def test_the_c_locale_is_no_source_language(write, read):
 
 @pytest.mark.parametrize("name", ["{}.po", "shop.{}.po", "{}/shop.po", "{}/LC_MESSAGES/shop.po", "shop.{}.xlf"])
 def test_a_catalogue_that_states_no_language_goes_by_its_path(write, read, tmp_path, name):
-    xliff = '<xliff><file source-language="en"><trans-unit><source>Tea</source><target>{}</target></trans-unit></file></xliff>'
+    unit = "<trans-unit><source>Tea</source><target>{}</target></trans-unit>"
+    xliff = f'<xliff><file source-language="en">{unit}</file></xliff>'
     for lang, word in (("az", "Çay"), ("de_AT", "Tee")):
         write(f"all/{name.format(lang)}", xliff.format(word) if name.endswith("xlf") else in_language("", word))
     assert read(tmp_path / "all") == ([("Çay", "Tea")], {"in other languages": 1})
