@@ -7,8 +7,9 @@ from pathlib import PurePath
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hfmt.data.languages import from_code, from_name, parse
-from hfmt.data.readers.languages import best_matches, locale_of, named_in_reverse, simplify, which_language
+from hfmt.data.languages import fold, from_code, from_name, parse
+from hfmt.data.readers.languages import best_matches, locale_of, named_in_reverse, which_language
+from hfmt.data.readers.regions import Regional
 from hfmt.data.readers.request import Batch, NothingWantedError, Request
 
 OTHER_LANGUAGES = "in other languages"
@@ -20,6 +21,8 @@ _SIDE_WORDS = (("source", "src"), ("target", "tgt", "trg"))
 _NUMBERED_SIDES = (("1",), ("2",))
 _TEXT_WORDS = {*_TEXT_NAMES, "string", "segment", "term", "translation"}
 _LABEL_WORDS = {"lang", "language", "locale"}
+# Also the codes of Indonesian and Norwegian, for which any other heading of the language goes first.
+_ROW_NUMBER_HEADINGS = {"id", "no"}
 _MAX_LISTED = 20
 
 
@@ -64,6 +67,10 @@ def find_columns(names: Sequence[str], request: Request) -> list[int] | None:
     if len(request.languages) == 1:
         usual = [["text", "document"], request.languages, *([name] for name in _TEXT_NAMES)]
         return next(filter(None, (_by_name(names, wanted) for wanted in usual)), None) or _by_language(names, request)
+    if not _ROW_NUMBER_HEADINGS.isdisjoint(map(fold, request.languages)):
+        others = ["" if fold(name) in _ROW_NUMBER_HEADINGS else name for name in names]
+        if chosen := _by_name(others, request.languages) or _labelled_sides(others) or _by_language(others, request):
+            return chosen
     chosen = _by_name(names, request.languages) or _by_name(names, LABELLED_PAIR) or _labelled_sides(names)
     if chosen := chosen or _by_language(names, request):
         return chosen
@@ -143,24 +150,27 @@ def orient(batch: Batch, request: Request) -> Batch:
         fitting = [label for label in found if not label or which_language(label, request.languages) == side]
         return pc.is_in(labels, pa.array(fitting, pa.string()))
 
+    def turned(first: pa.Array, second: pa.Array) -> list[pa.Array]:
+        if forward.true_count == len(forward):
+            return [first, second]
+        return [pc.if_else(forward, first, second).filter(wanted), pc.if_else(forward, second, first).filter(wanted)]
+
     forward = pc.and_(may_be(source_lang, 0), may_be(target_lang, 1))
-    if forward.true_count == len(forward):
-        return [source, target]
     wanted = pc.or_(forward, pc.and_(may_be(source_lang, 1), may_be(target_lang, 0)))
     if wanted.true_count < len(wanted):
         first = pc.index(wanted, False).as_py()
         example = (f"{source_lang[first]}: {source[first]}", f"{target_lang[first]}: {target[first]}")
         request.report.count(OTHER_LANGUAGES, len(wanted) - wanted.true_count, [example])
-    return [pc.if_else(forward, source, target).filter(wanted), pc.if_else(forward, target, source).filter(wanted)]
+    return Regional(turned(source, target), turned(source_lang, target_lang), request.languages)
 
 
 def _by_name(names: Sequence[str], wanted: Sequence[str], count: int | None = None) -> list[int] | None:
     """A nested column such as `translation.az` also answers to `az`."""
-    whole = [simplify(name) for name in names]
+    whole = [fold(name) for name in names]
     last = [name.rpartition(".")[2] if " " not in name else name for name in whole]
     matches = [
         [position for position, name in enumerate(whole if key in whole else last) if name == key]
-        for key in map(simplify, wanted)
+        for key in map(fold, wanted)
     ]
     return _one_each(matches) if count in (None, len(wanted)) else None
 
