@@ -26,6 +26,7 @@ SAMPLE_ROWS = 200
 ROWS_TYPE = pa.list_(pa.string())
 
 ABOVE_HEADER = "above the header"
+HEADER_AGAIN = "repeating the header"
 EXTRA_CELLS = "with too many cells"
 SHIFTED = "with shifted cells"
 FORMULA_ERROR = "with a spreadsheet error"
@@ -135,6 +136,9 @@ def read_grid(
         if (errors := _formula_errors(batch)).any():
             rows = _leave_out(rows, errors, FORMULA_ERROR, request)
             batch = [_cells(rows, position) for position in layout.chosen]
+        if layout.header is not None and (repeats := _repeats(batch, head[layout.header], layout)).any():
+            rows = _leave_out(rows, repeats, HEADER_AGAIN, request)
+            batch = [_cells(rows, position) for position in layout.chosen]
         yield batch
 
 
@@ -176,6 +180,13 @@ def _formula_errors(batch: Batch) -> np.ndarray:
         if any(pc.starts_with(cells, start).true_count for start in FORMULA_ERROR_STARTS):
             errors |= _as_mask(pc.match_substring_regex(cells, FORMULA_ERRORS))
     return errors
+
+
+def _repeats(batch: Batch, header: list[str], layout: Layout) -> np.ndarray:
+    """Files that were joined end to end each bring their header."""
+    headings = dict(enumerate(header))
+    same = [pc.equal(cells, headings.get(at, "")) for cells, at in zip(batch, layout.chosen, strict=True)]
+    return np.logical_and.reduce([_as_mask(flags) for flags in same])
 
 
 def _has_text(cells: pa.Array) -> np.ndarray:

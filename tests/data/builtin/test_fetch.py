@@ -40,7 +40,7 @@ def test_ted_is_saved_as_plain_files_with_credit(talks, tmp_path):
 def test_the_files_load_as_the_built_in_does(talks, tmp_path, spec, size):
     builtin, saved = load_data(spec, mono_size=size), load_data(fetch(spec, tmp_path / "out", size))
     assert contents(saved) == contents(builtin)
-    assert saved.warnings == []
+    assert saved.warnings == ([] if spec == "demo" else ["Test has only 4 rows, so its scores are rough."])
 
 
 def test_the_saved_demo_says_that_it_is_generated(tmp_path):

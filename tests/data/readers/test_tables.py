@@ -249,3 +249,8 @@ def test_a_tsv_file_may_be_mostly_untranslated(write, read):
 )
 def test_row_numbers_are_not_taken_for_a_language(write, read, name, content, lang):
     assert read(write(name, content), (lang, "en"))[0] == [("word", "salt")]
+
+
+def test_files_joined_end_to_end_give_no_pair_of_headings(write, read):
+    path = write("a.csv", "az,en\nduz,salt\n\ufeffaz,en\naz,little\n")
+    assert read(path) == ([("duz", "salt"), ("az", "little")], {"repeating the header": 1})
