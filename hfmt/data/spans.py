@@ -5,7 +5,7 @@ import regex
 _LINK_END = r"\]\([^\s()]*+\)"
 # The two halves of a Markdown link nest as tags do.
 _TAG = (
-    r"""<!--[^<>]*-->|</?(?:[A-Za-z][\w:.-]*+|\d++)(?:\s(?>="[^"<]*+"|[^<>])*+)?/?>"""
+    r"""<!--[^<>]*-->|</?(?:[A-Za-z][\w:./-]*+|\d++)(?:\s(?>="[^"<]*+"|[^<>])*+)?/?>"""
     rf"|\[(?=[^\[\]\n\r\t]*+{_LINK_END})|{_LINK_END}"
 )
 _PRINTF_FLAGS = r"[-+#0']*+(?:\d++|\*)?(?:\.(?:\d++|\*))?(?:hh|ll|[hlLzjtq])?"
@@ -19,7 +19,7 @@ _PLACEHOLDERS = [
     r"\{\{[^{}]*+\}\}|[$%]?\{[^{}]{0,60}+\}",
     # An ICU message, whole: its branches hold grammar that no other language shares.
     r"\{\w++," + r"(?:[^{}]++|\{" * _ICU_DEPTH + r"[^{}]*+" + r"\})*+" * _ICU_DEPTH + r"\}",
-    r"\$\([\w.]++\)|\$\[\w++\]|\$[A-Za-z_][A-Za-z0-9_]*+\$?|(?:(?<!\S)[-−+])?\$\d(?![\d.,]?\d)",
+    r"\$\([\w.]++\)|\$\[\w++\]|\$[A-Za-z_][A-Za-z0-9_]*+\$?|(?:(?<!\S)[-−+])?\$\d(?![\d.,]?\d)(?:\$(?!\w))?",
     # Moses' escapes for quotes, which stand beside a space, are part of its words.
     r"(?<=\p{L})&(?:quot;|apos;(?=\p{L}))|&quot;(?=\S)|(?<=\S)&quot;",
     r"&(?!apos;|quot;)(?:[A-Za-z]{2,8}|#\d++|#x[0-9A-Fa-f]++);",

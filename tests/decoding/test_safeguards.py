@@ -65,7 +65,19 @@ SPANS = [
         "🇦🇿",
         "1️⃣",
     ),
-    *("%dx", "#1", "#Azərbaycan", "@İlham", "photo.JPG", "şəkil.png", "main.c", "a.txt", "app.config", "{ $count }"),
+    *(
+        "%dx",
+        "$1$",
+        "#1",
+        "#Azərbaycan",
+        "@İlham",
+        "photo.JPG",
+        "şəkil.png",
+        "main.c",
+        "a.txt",
+        "app.config",
+        "{ $count }",
+    ),
     *("john.o'neil@example.org", "192.168.100.200", "123e4567-e89b-12d3-a456-426614174000", '<img alt="a > b"/>'),
 ]
 WORDS = ["We", "read", "the", "book", "Okafor", "42", "1,250", "SAVE", "(", ")", ".", "!", ",", "\n", "ស្ត្រី", MARKS[0]]
