@@ -165,6 +165,7 @@ def _tuned(width: int, epochs: float, rows_for_each_own: float) -> dict[str, Any
         "carry": 0.7,
         "split_sentences": True,
         "safeguards": True,
+        "metric": "chrf",
     }
 
 

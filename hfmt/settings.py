@@ -12,6 +12,7 @@ Rate = Annotated[float, Field(ge=0, le=0.9)]
 Amount = Annotated[float, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
 Precision = Literal["auto", "float32", "bfloat16"]
+Metric = Literal["bleu", "chrf", "chrf++"]
 Engine = Literal["torch", "ctranslate2", "ctranslate2-int8"]
 
 
@@ -83,7 +84,9 @@ class DecodingSettings(Group):
 
 
 class Settings(DecodingSettings, TrainingSettings, ShapeSettings):
-    """All three groups under flat names, as `--set` takes them."""
+    """All three groups under flat names, as `--set` takes them, and the metric by which a run makes its choices."""
+
+    metric: Metric = "bleu"
 
     def of(self, group: type[Group]) -> dict[str, Any]:
         return self.model_dump(include=set(group.model_fields))
@@ -94,7 +97,7 @@ class Settings(DecodingSettings, TrainingSettings, ShapeSettings):
 
     def for_the_model(self) -> dict[str, Any]:
         """What a model's folder records. The others belong to one run."""
-        return self.model_dump(exclude={"checkpoint_seconds", "engine"})
+        return self.model_dump(exclude={"checkpoint_seconds", "engine", "metric"})
 
     def without_noise(self) -> Self:
         """For drawing dev examples."""
