@@ -76,8 +76,8 @@ def _fastest_attention(layers: Layers, like: Tensor, beams: int) -> tuple[Callab
         from hfmt.decoding import cpu_attention
 
         return cpu_attention.attend, attend
-    if layers.fused:
-        from hfmt.kernels import beam_attention
+    if layers.kernels:
+        from hfmt.kernels.gpu import beam_attention
 
         if beams <= beam_attention.MOST_QUERIES:
             return beam_attention.attend, beam_attention.attend

@@ -1,1 +1,1 @@
-"""Triton kernels for bfloat16 on a GPU. Each does in one pass what plain torch does elsewhere in several."""
+"""Kernels that do in one pass what plain torch does in several. `gpu` and `cpu` export the same four functions."""

@@ -14,6 +14,7 @@ from hfmt.errors import HfmtError
 from hfmt.model import gpu_setup
 
 KERNEL_HEAD_WIDTHS = (16, 32, 64, 128)
+_CPU_LANES = 16
 _FIRST_WITH_BFLOAT16 = (8, 0)
 _USE_CPU = "ACCELERATE_USE_CPU"
 
@@ -63,28 +64,33 @@ def device() -> torch.device:
     return torch.device("cuda", torch.cuda.current_device()) if chosen.type == "cuda" else chosen
 
 
-def precision(requested: str) -> str:
-    """`auto` is bfloat16 on a GPU that computes it natively, and float32 elsewhere."""
+def precision(requested: str, *, training: bool = False) -> str:
+    """`auto` is bfloat16 where the device computes it natively. A CPU still translates in float32, which is exact."""
     if requested != "auto":
         return requested
-    return "bfloat16" if _has_bfloat16() else "float32"
+    is_native = _has_bfloat16() if uses_gpu() else training and _cpu_has_bfloat16()
+    return "bfloat16" if is_native else "float32"
 
 
-def dtype(requested: str) -> torch.dtype:
-    return getattr(torch, precision(requested))
+def dtype(requested: str, *, training: bool = False) -> torch.dtype:
+    return getattr(torch, precision(requested, training=training))
+
+
+def fits_cpu_kernels(*sizes: int) -> bool:
+    return not any(size % _CPU_LANES for size in sizes)
 
 
 def describe_path(head_width: int, precision: str) -> str:
     """One sentence on the code that a model runs on here, and on what keeps it from the fastest."""
     if not uses_gpu():
-        return f"Runs in plain torch on the CPU, because {_why_cpu()}."
+        return f"Runs on the CPU, because {_why_cpu()}."
     if obstacle := kernel_obstacle(head_width, torch.device("cuda"), dtype(precision)):
         return f"Runs in plain torch on the GPU, without the faster Triton kernels, because {obstacle}."
     return "Runs on the Triton kernels in bfloat16, and replays training steps as CUDA graphs."
 
 
 def kernel_obstacle(head_width: int, device: torch.device, dtype: torch.dtype) -> str | None:
-    """Why `hfmt.kernels` cannot run such a model, with the cure. None if they can."""
+    """Why `hfmt.kernels.gpu` cannot run such a model, with the cure. None if they can."""
     if obstacle := _machine_obstacle(device, dtype):
         return obstacle
     if head_width not in KERNEL_HEAD_WIDTHS:
@@ -114,6 +120,11 @@ def describe() -> str:
 
 def _has_bfloat16() -> bool:
     return uses_gpu() and torch.cuda.get_device_capability() >= _FIRST_WITH_BFLOAT16
+
+
+def _cpu_has_bfloat16() -> bool:
+    capabilities = torch.cpu.get_capabilities()
+    return torch.backends.mkldnn.is_available() and any(map(capabilities.get, ("avx512_bf16", "amx_bf16")))
 
 
 def _why_cpu() -> str:

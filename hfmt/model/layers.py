@@ -3,8 +3,10 @@
 import math
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
+from types import ModuleType
 from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -90,19 +92,38 @@ def fused_weights(model: Model) -> dict[str, list[Tensor]]:
 Noise = tuple[Tensor, int, float] | None
 
 
-def draw_noise(rate: float, like: Tensor) -> Noise:
+def draw_noise(rate: float, like: Tensor, rng: np.random.BitGenerator | None = None) -> Noise:
     """A random byte is several times cheaper than a random float, so dropout rates go in 256ths."""
     if not rate:
         return None
-    words = torch.empty(-(-like.numel() // 8), dtype=torch.int64, device=like.device).random_(-(2**63), None)
+    count = -(-like.numel() // 8)
+    if rng:
+        words = torch.from_numpy(rng.random_raw(count))
+    else:
+        words = torch.empty(count, dtype=torch.int64, device=like.device).random_(-(2**63), None)
     dropped = round(rate * 256)
     return words.view(torch.uint8)[: like.numel()].view(like.shape), dropped, 256 / (256 - dropped)
 
 
 def has_kernels(config: Any, like: Tensor) -> bool:
-    """Whether `hfmt.kernels` can run this model on the device, and in the number format, of `like`."""
+    """Whether `hfmt.kernels.gpu` can run this model on the device, and in the number format, of `like`."""
     head_width = config.d_model // config.decoder_attention_heads
     return hardware.kernel_obstacle(head_width, like.device, like.dtype) is None
+
+
+def _fastest_kernels(config: Any, like: Tensor, *, packed: bool) -> ModuleType | None:
+    if has_kernels(config, like):
+        from hfmt.kernels import gpu
+
+        return gpu
+    head_width = config.d_model // config.decoder_attention_heads
+    sizes = (head_width, config.encoder_ffn_dim, config.decoder_ffn_dim, config.vocab_size)
+    # A search gains too little from them to wait for their compiling.
+    if packed and like.is_cpu and hardware.fits_cpu_kernels(*sizes):
+        from hfmt.kernels import cpu
+
+        return cpu
+    return None
 
 
 def _drop(values: Tensor, noise: Noise) -> Tensor:
@@ -115,10 +136,20 @@ def _drop(values: Tensor, noise: Noise) -> Tensor:
 class Layers:
     """Tokens are rows of a matrix throughout; only the attention given to `run` knows about sentences."""
 
-    def __init__(self, config: Any, weights: Mapping[str, Tensor], dropout: float = 0) -> None:
+    def __init__(
+        self,
+        config: Any,
+        weights: Mapping[str, Tensor],
+        dropout: float = 0,
+        *,
+        packed: bool = False,
+        rng: np.random.BitGenerator | None = None,
+    ) -> None:
+        """`rng` draws the dropout in place of torch's generator, which all threads share."""
         check_config(config, training=dropout > 0)
-        self.config, self.weights, self.dropout = config, weights, dropout
-        self.pre_norm, self.fused = config.model_type == "mbart", has_kernels(config, weights["embedding"])
+        self.config, self.weights, self.dropout, self._rng = config, weights, dropout, rng
+        self.pre_norm = config.model_type == "mbart"
+        self.kernels = _fastest_kernels(config, weights["embedding"], packed=packed)
 
     @classmethod
     def of(cls, model: Model) -> Self:
@@ -134,7 +165,7 @@ class Layers:
 
     def run(self, side: str, embedded: Tensor, own: Attention, cross: Attention | None = None) -> Tensor:
         """One stack, from `embed`'s output to its last hidden state."""
-        residual = _drop(embedded, draw_noise(self.dropout, embedded))
+        residual = _drop(embedded, draw_noise(self.dropout, embedded, self._rng))
         hidden = self._norm(f"{side}.input_norm", residual) if self.pre_norm else residual
         kinds: dict[str, Attention | None] = {"self": own, **({"cross": cross} if cross else {}), "ffn": None}
         blocks = [(layer, kind) for layer in range(getattr(self.config, f"{side}_layers")) for kind in kinds]
@@ -159,21 +190,17 @@ class Layers:
         return tuple(piece.view(rows, -1, heads, width // heads).transpose(1, 2) for piece in pieces)
 
     def _linear(self, name: str, values: Tensor, relu: bool = False) -> Tensor:
-        if self.fused:
-            from hfmt.kernels.linear import linear
-
-            return linear(values, *self._pair(name), relu)
+        if self.kernels:
+            return self.kernels.linear(values, *self._pair(name), relu)
         output = functional.linear(values, *self._pair(name))
         return output.relu_() if relu else output
 
     def _end_block(self, projection: str, norm: str, residual: Tensor, inner: Tensor) -> tuple[Tensor, Tensor]:
         """The next block's residual and its input."""
-        noise = draw_noise(self.dropout, residual)
-        if self.fused:
-            from hfmt.kernels.norm import add_and_norm
-
+        noise = draw_noise(self.dropout, residual, self._rng)
+        if self.kernels:
             weight, bias = self._pair(projection)
-            return add_and_norm(residual, inner @ weight.T, bias, noise, *self._pair(norm), self.pre_norm)
+            return self.kernels.add_and_norm(residual, inner @ weight.T, bias, noise, *self._pair(norm), self.pre_norm)
         total = residual + _drop(self._linear(projection, inner), noise)
         hidden = self._norm(norm, total)
         return total if self.pre_norm else hidden, hidden

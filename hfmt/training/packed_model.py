@@ -5,14 +5,16 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from hfmt.kernels.spans import Spans
 from hfmt.model import hardware
 from hfmt.model.layers import Attention, Layers, attend, attention_bias, check_config, fused_weights, without_cudnn
 from hfmt.model.stock import Model
 from hfmt.settings import Settings
-from hfmt.training import packing
+from hfmt.training import cores, packing
 from hfmt.training.loss import in_slices, loss_and_gradient
 from hfmt.training.packing import Batch
 from hfmt.training.replay import Replay
@@ -29,7 +31,8 @@ class PackedModel(torch.nn.Module):
     def __init__(self, model: Model, settings: Settings, device: torch.device) -> None:
         super().__init__()
         check_config(model.config, training=True)
-        self.stock_config, self.device, self.dtype = model.config, device, hardware.dtype(settings.precision)
+        self.stock_config, self.device = model.config, device
+        self.dtype = hardware.dtype(settings.precision, training=True)
         weights = fused_weights(model)
         self._frozen = {
             name: torch.cat(parts).to(device, self.dtype)
@@ -56,33 +59,39 @@ class PackedModel(torch.nn.Module):
         self._token_weight, self._loss = torch.zeros((), device=device), torch.zeros((), device=device)
         self._replays: dict[int, Replay] = {}
         self._pool = torch.cuda.graph_pool_handle() if device.type == "cuda" else None
+        # Each core but the first sums its passes apart.
+        self._core_gradients = [self.gradient]
 
     def accumulate(self, batch: Batch, token_weight: float) -> Tensor:
         """Add the batch's gradient to `flat.grad` and return its loss. Every call must bring as many tokens."""
+        self.flat.grad = self.gradient
+        if self.device.type == "cpu":
+            return self._accumulate_on_cores(batch, token_weight)
         if not self._replays:
             self._fields = torch.empty(batch.fields.shape, dtype=torch.int32, device=self.device)
         if batch.width not in self._replays:
-            self._replays[batch.width] = Replay(partial(self._backward, batch.width), self.device, self._pool)
+            self._replays[batch.width] = Replay(partial(self._recordable_pass, batch.width), self.device, self._pool)
         fields = torch.from_numpy(batch.fields).contiguous()
-        self._fields.copy_(fields.pin_memory() if self._pool else fields, non_blocking=True)
+        self._fields.copy_(fields.pin_memory(), non_blocking=True)
         self._token_weight.fill_(token_weight)
         self._replays[batch.width]()
-        self.flat.grad = self.gradient
         return self._loss
 
-    @torch.no_grad()
     def measure(self, flat: Tensor, batches: Sequence[Batch]) -> dict[str, float]:
         """Label-smoothed loss in nats a token, and the share of tokens predicted right, under the weights `flat`."""
-        layers, totals = self._layers(self._pieces(flat.to(self.dtype))), torch.zeros(2, device=self.device)
-        for batch in batches:
+        layers = self._layers(self._pieces(flat.detach().to(self.dtype)))
+
+        @torch.no_grad()
+        def totals(batch: Batch) -> Tensor:
             fields = torch.from_numpy(batch.fields).to(self.device).long()
-            logits = _logits(layers, fields, batch.width, passes=1)[0].float()
-            labels, real = fields[packing.LABEL], fields[packing.TARGET_SEGMENT] > 0
-            losses = torch.nn.functional.cross_entropy(
-                logits, labels, reduction="none", label_smoothing=self._settings.label_smoothing
-            )
-            totals += (torch.stack([losses, logits.argmax(-1) == labels]) * real).sum(1)
-        loss, accuracy = (totals / sum(batch.target_tokens for batch in batches)).tolist()
+            logits = _logits(layers, fields, batch.width, passes=1)
+            labels, real = fields[packing.LABEL], (fields[packing.TARGET_SEGMENT] > 0).float()
+            right = (logits[0].gather(1, labels[:, None])[:, 0] == logits[0].amax(1)) * real
+            loss, _ = _fastest_loss(layers, logits)(logits, labels, real, self._settings.label_smoothing, 0)
+            return torch.stack([loss, right.sum()])
+
+        by_batch = cores.on_cores(totals, batches) if self.device.type == "cpu" else list(map(totals, batches))
+        loss, accuracy = (torch.stack(by_batch).sum(0) / sum(batch.target_tokens for batch in batches)).tolist()
         return {"loss": loss, "accuracy": accuracy}
 
     def unflatten(self, flat: Tensor, model: Model) -> Iterator[tuple[Tensor, Tensor]]:
@@ -102,34 +111,65 @@ class PackedModel(torch.nn.Module):
         pieces = flat.split([math.prod(shape) for shape in self._shapes])
         return [piece.view(shape) for piece, shape in zip(pieces, self._shapes, strict=True)]
 
-    def _layers(self, pieces: list[Tensor], dropout: float = 0) -> Layers:
-        return Layers(self.stock_config, dict(zip(self._names, pieces, strict=True)) | self._frozen, dropout)
+    def _layers(self, pieces: list[Tensor], dropout: float = 0, rng: np.random.BitGenerator | None = None) -> Layers:
+        weights = dict(zip(self._names, pieces, strict=True)) | self._frozen
+        return Layers(self.stock_config, weights, dropout, packed=True, rng=rng)
 
-    def _backward(self, width: int) -> None:
-        pieces = [piece.detach().requires_grad_() for piece in self._pieces(self.flat.detach().to(self.dtype))]
-        fields = self._fields.long()
-        layers, settings = self._layers(pieces, self._settings.dropout), self._settings
+    def _recordable_pass(self, width: int) -> None:
+        cast = self.flat.detach().to(self.dtype)
+        self._loss.copy_(self._pass(cast, self._fields.long(), width, self._token_weight, self.gradient))
+
+    def _accumulate_on_cores(self, batch: Batch, token_weight: float) -> Tensor:
+        count = cores.passes_for(self.passes * batch.fields.shape[1], self.passes * batch.width)
+        shares = list(zip(batch.split(count, batch.width), torch.randint(2**62, (count,)).tolist(), strict=True))
+        cast, workers = self.flat.detach().to(self.dtype), cores.workers_for(count)
+        while len(self._core_gradients) < workers:
+            self._core_gradients.append(torch.zeros_like(self.gradient))
+
+        def work(core: int) -> Tensor:
+            loss, gradient = torch.zeros(()), self._core_gradients[core]
+            for share, seed in shares[core::workers]:
+                fields = torch.from_numpy(share.fields).long()
+                loss += self._pass(cast, fields, share.width, token_weight, gradient, np.random.SFC64(seed))
+            return loss
+
+        losses = cores.on_cores(work, range(workers))
+        for gradient in self._core_gradients[1:workers]:
+            self.gradient += gradient
+            gradient.zero_()
+        return torch.stack(losses).sum()
+
+    def _pass(
+        self,
+        cast: Tensor,
+        fields: Tensor,
+        width: int,
+        token_weight: Tensor | float,
+        gradient: Tensor,
+        rng: np.random.BitGenerator | None = None,
+    ) -> Tensor:
+        """Forward and backward under the weights `cast`. It adds to `gradient`, and returns the loss."""
+        pieces = [piece.detach().requires_grad_() for piece in self._pieces(cast)]
+        layers, settings = self._layers(pieces, self._settings.dropout, rng), self._settings
         logits = _logits(layers, fields, width, self.passes)
-        weights = (fields[packing.TARGET_SEGMENT] > 0) * self._token_weight
+        weights = (fields[packing.TARGET_SEGMENT] > 0) * token_weight
         loss, slope = _fastest_loss(layers, logits)(
             logits.detach(), fields[packing.LABEL], weights, settings.label_smoothing, settings.rdrop
         )
         gradients = torch.autograd.grad(logits, pieces, slope)
-        if self.dtype == self.gradient.dtype:
-            torch._foreach_add_(self._pieces(self.gradient), gradients)
+        if self.dtype == gradient.dtype or gradient.is_cpu:
+            torch._foreach_add_(self._pieces(gradient), gradients)
         else:
             # Adding across types would take a kernel a piece.
-            joined = torch.empty_like(self.gradient, dtype=self.dtype)
+            joined = torch.empty_like(gradient, dtype=self.dtype)
             torch._foreach_copy_(self._pieces(joined), gradients)
-            self.gradient += joined
-        self._loss.copy_(loss)
+            gradient += joined
+        return loss
 
 
 def _fastest_loss(layers: Layers, logits: Tensor) -> Callable[..., tuple[Tensor, Tensor]]:
-    if layers.fused:
-        from hfmt.kernels import loss
-
-        return loss.loss_and_gradient
+    if layers.kernels:
+        return layers.kernels.loss_and_gradient
     return loss_and_gradient if logits.is_cuda else in_slices
 
 
@@ -145,7 +185,7 @@ def _logits(layers: Layers, fields: Tensor, width: int, passes: int) -> Tensor:
     sources, targets = (
         fields[field].repeat(passes).view(-1, width) for field in (packing.SOURCE_SEGMENT, packing.TARGET_SEGMENT)
     )
-    within_pairs = partial(_by_spans if layers.fused else _by_masks, layers)
+    within_pairs = partial(_by_spans if layers.kernels else _by_masks, layers)
     with without_cudnn():
         memory = layers.memory(layers.run("encoder", source, within_pairs(sources, sources)))
         own, cross = within_pairs(targets, targets, causal=True), within_pairs(targets, sources, memory)
@@ -171,10 +211,9 @@ def _by_masks(
 def _by_spans(
     layers: Layers, queries: Tensor, keys: Tensor, memory: Tensor | None = None, causal: bool = False
 ) -> Attention:
-    from hfmt.kernels import packed_attention
-
-    spans, config = packed_attention.Spans.of(queries, keys, causal=causal), layers.config
+    assert layers.kernels
+    attend, spans, config = layers.kernels.attend, Spans.of(queries, keys, causal=causal), layers.config
     remembered = None if memory is None else memory.split(2 * config.d_model, 1)
-    return lambda layer, projected: packed_attention.attend(
+    return lambda layer, projected: attend(
         projected, remembered[layer] if remembered else None, spans, config.decoder_attention_heads
     )

@@ -38,6 +38,12 @@ class Batch:
         fields[DECODER_INPUT, (rng.random(fields.shape[1]) < rate) & (fields[TARGET_POSITION] > 0)] = MASK
         return Batch(fields, self.width)
 
+    def split(self, count: int, row: int) -> list["Batch"]:
+        """Equal shares of whole rows of that width, with blank rows added where they do not divide."""
+        missing = -self.fields.shape[1] % (count * row)
+        fields = np.concatenate([self.fields, blank(missing)], axis=1) if missing else self.fields
+        return [Batch(share, self.width) for share in np.split(fields, count, axis=1)]
+
 
 def blank(tokens: int) -> np.ndarray:
     fields = np.zeros((FIELDS, tokens), np.int32)

@@ -17,12 +17,10 @@ from hfmt.settings import Settings
 from hfmt.training.checkpoints import Checkpoints
 from hfmt.training.optimizer import FlatOptimizer, rate_factor
 from hfmt.training.packed_model import PackedModel
-from hfmt.training.packing import Batch, Shape, blank
+from hfmt.training.packing import Batch, Shape
 from hfmt.training.spelling import Spelling
 from hfmt.training.stream import Stream
 
-# Small enough that a pass's activations stay in the processor's cache.
-_CPU_TOKENS_A_PASS = 1024
 # Under half: a recorded pass keeps its memory while the first batch of another width runs unrecorded.
 _MEMORY_A_PASS = 0.4
 
@@ -88,7 +86,7 @@ class PackedTrainer(Seq2SeqTrainer):
         accumulation = self.args.gradient_accumulation_steps
         first = self.processes.process_index * accumulation
         for batch, position in self.stream.batches(self.checkpoints.position):
-            shares = _split(batch, self.stream.shape, accumulation * self.processes.num_processes)
+            shares = batch.split(accumulation * self.processes.num_processes, self.stream.shape.wide)
             for index in range(first, first + accumulation):
                 yield {"batch": shares[index], "share": index, "tokens": batch.target_tokens, "position": position}
 
@@ -143,18 +141,11 @@ class PackedTrainer(Seq2SeqTrainer):
 
 
 def _accumulation(model: PackedModel, settings: Settings, shape: Shape, processes: int) -> int:
-    """The fewest passes in which this process's share of a batch fits its memory."""
-    fitting = _CPU_TOKENS_A_PASS // model.passes
-    if model.device.type == "cuda":
-        activations = settings.layers * (30 * settings.width + 4 * settings.ffn) * model.dtype.itemsize
-        a_token = model.passes * (activations + 24 * model.stock_config.vocab_size)
-        spare = hardware.free_gpu_memory() - 6 * model.flat.nbytes
-        fitting = hardware.as_main_sees(int(_MEMORY_A_PASS * spare) // a_token)
+    """The fewest passes in which this process's share of a batch fits a GPU. On a CPU the model splits it itself."""
+    if model.device.type == "cpu":
+        return 1
+    activations = settings.layers * (30 * settings.width + 4 * settings.ffn) * model.dtype.itemsize
+    a_token = model.passes * (activations + 24 * model.stock_config.vocab_size)
+    spare = hardware.free_gpu_memory() - 6 * model.flat.nbytes
+    fitting = hardware.as_main_sees(int(_MEMORY_A_PASS * spare) // a_token)
     return 2 ** max(0, math.ceil(math.log2(shape.tokens / processes / max(fitting, shape.wide))))
-
-
-def _split(batch: Batch, shape: Shape, count: int) -> list[Batch]:
-    """Equal shares of whole rows, with blank rows added where they do not divide."""
-    missing = -shape.tokens % (count * shape.wide)
-    fields = np.concatenate([batch.fields, blank(missing)], axis=1) if missing else batch.fields
-    return [Batch(share, batch.width) for share in np.split(fields, count, axis=1)]

@@ -116,7 +116,7 @@ def test_dropout_follows_the_seed_in_kernels_and_graphs(vocabulary, device, monk
 @pytest.mark.parametrize("beams", [5, 12])
 def test_the_beams_attention_equals_torchs(device, head_width, beams):
     require_kernels(head_width)
-    from hfmt.kernels import beam_attention
+    from hfmt.kernels.gpu import beam_attention
 
     torch.manual_seed(0)
     query, key, value = (torch.randn(3, 2, length, head_width).bfloat16() for length in (beams, 45, 45))

@@ -21,9 +21,9 @@ def with_kernels(monkeypatch):
         # The machine alone is pretended: a model that the kernels do not take still goes without them.
         monkeypatch.setattr(hardware, "_machine_obstacle", lambda *_: None)
         # The interpreter takes a millisecond for each program.
-        monkeypatch.setattr("hfmt.kernels.norm._BACKWARD_PROGRAMS", 3)
-        monkeypatch.setattr("hfmt.kernels.linear._GROUPS", 2)
-        assert layers.Layers.of(model).fused
+        monkeypatch.setattr("hfmt.kernels.gpu.norm._BACKWARD_PROGRAMS", 3)
+        monkeypatch.setattr("hfmt.kernels.gpu.projection._GROUPS", 2)
+        assert layers.Layers.of(model).kernels
 
     return turn_on
 
@@ -54,12 +54,12 @@ def test_a_packed_batch_has_the_same_loss_and_gradients(vocabulary, with_kernels
 def test_heads_of_another_width_go_without_the_kernels(vocabulary, with_kernels):
     fitting, other = (stock.build(vocabulary, Settings(width=96, layers=1, heads=heads, ffn=8)) for heads in (3, 1))
     with_kernels(fitting)
-    assert not layers.Layers.of(other).fused
+    assert not layers.Layers.of(other).kernels
 
 
 @pytest.mark.parametrize("passes", [1, 2])
 def test_the_loss_over_a_vocabulary_of_several_blocks(passes):
-    from hfmt.kernels import loss
+    from hfmt.kernels.gpu import loss
 
     torch.manual_seed(0)
     logits, rest = 4 * torch.randn(passes, 5, 9000), (torch.randint(9000, (5,)), torch.rand(5), 0.1, 2.5)
@@ -69,7 +69,7 @@ def test_the_loss_over_a_vocabulary_of_several_blocks(passes):
 
 def test_beam_search_finds_the_same(translator, demo, with_kernels, monkeypatch):
     import hfmt
-    from hfmt.kernels import beam_attention
+    from hfmt.kernels.gpu import beam_attention
 
     lines = demo.dev["source"][:2]
     expected = translator.translate(lines)
@@ -80,7 +80,7 @@ def test_beam_search_finds_the_same(translator, demo, with_kernels, monkeypatch)
 
 @given(st.lists(st.tuples(st.integers(1, 16), st.integers(2, 17)), min_size=1, max_size=30), st.booleans())
 def test_spans_hold_exactly_the_tokens_of_the_same_pair(sizes, causal):
-    from hfmt.kernels.packed_attention import Spans
+    from hfmt.kernels.spans import Spans
 
     sides = [sequences.from_lists([[9] * size for size in side]) for side in zip(*sizes, strict=True)]
     for batch in pack(*sides, Shape(8, 16, 64), np.random.default_rng(0)):

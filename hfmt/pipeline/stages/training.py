@@ -36,7 +36,7 @@ class Train(Stage, ModelStage):
     """Pairs are translated and monolingual corpora are denoised."""
 
     kind = "train"
-    version = 3
+    version = 4
     is_shared = True
     sets_pace = True
 
@@ -93,7 +93,7 @@ class Train(Stage, ModelStage):
         learning = {
             name: one for name, one in self.settings.changed(TrainingSettings).items() if name not in _NOT_KEYED
         }
-        learning["precision"] = hardware.precision(self.settings.precision)
+        learning["precision"] = hardware.precision(self.settings.precision, training=True)
         mix = [[corpus.origin, corpus.kind, corpus.repeat] for corpus in self.corpora]
         # A history from this run follows from the start's key. One from elsewhere is not part of that.
         inherited = self.start.history().fingerprint if self.is_first_round else None

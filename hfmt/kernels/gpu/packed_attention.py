@@ -1,38 +1,16 @@
 """Attention over packed sentences. A tile of tokens visits only its own sentences, and no mask is stored."""
 
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import torch
 import triton
 import triton.language as tl
 from torch import Tensor
 
+from hfmt.kernels.spans import Spans
+
 _FORWARD = {"tile": 64, "stride": 32, "num_warps": 4, "num_stages": 3}
 _BACKWARD = {"tile": 64, "stride": 32, "num_warps": 4, "num_stages": 1}
-
-
-class Spans(NamedTuple):
-    """Each is [2, tokens] of starts and stops: the keys that a query sees, and the queries that see a key."""
-
-    keys: Tensor
-    queries: Tensor
-
-    @classmethod
-    def of(cls, query_segments: Tensor, key_segments: Tensor, *, causal: bool = False) -> Self:
-        """Both sides hold their pairs in one order. Segment 0 is padding, which sees nothing."""
-        asking, offered = _rising(query_segments), _rising(key_segments)
-        token = torch.arange(len(offered), device=offered.device)
-        start = torch.searchsorted(offered, asking)
-        stop = token + 1 if causal else torch.searchsorted(offered, asking, right=True)
-        keys = torch.stack([start, stop.where(query_segments.flatten() > 0, start)])
-        queries = torch.searchsorted(keys.flip(0), token.repeat(2, 1), right=True)
-        return cls(keys.int(), queries.int())
-
-
-def _rising(segments: Tensor) -> Tensor:
-    """Even numbers that count the sentences in [rows, width], and the next odd one for padding."""
-    is_first = (segments != torch.nn.functional.pad(segments[:, :-1], (1, 0))) & (segments > 0)
-    return 2 * is_first.flatten().cumsum(0) + (segments == 0).flatten()
 
 
 def attend(projected: Tensor, memory: Tensor | None, spans: Spans, heads: int) -> Tensor:
