@@ -33,13 +33,14 @@ def beam_search(
     limits: Tensor | None = None,
     layers: Layers | None = None,
     constraints: Constraints | None = None,
+    end_bias: float = 0,
     **model_kwargs: Any,
 ) -> Any:
     """A sentence is done once `num_beams` hypotheses have ended, as with `early_stopping=True`.
 
     `limits` gives each sentence a length at which it must end, so that no result depends on its batch. That end
     costs its true log-probability, as in fairseq. The stock end at `max_length` is free, which favours loops.
-    `layers` saves joining the model's weights again at every call.
+    `layers` saves joining the model's weights again at every call. `end_bias` is a faster `sequence_bias` on the end.
     """
     config, beams = generation_config, generation_config.num_beams
     _check_supported(model, config, input_ids)
@@ -55,7 +56,7 @@ def beam_search(
     limits = input_ids.new_full((len(encoded),), most) if limits is None else limits.clamp(max=most)
     processors = transformers.LogitsProcessorList(p for p in logits_processor if not isinstance(p, _APPLIED_HERE))
     cache = BeamCache(layers or Layers.of(model), encoded, is_source, beams)
-    search = _Search(cache, limits, config, processors, constraints)
+    search = _Search(cache, limits, config, processors, constraints, end_bias)
     sequences, scores = search.run()
     if config.return_dict_in_generate:
         return GenerateBeamEncoderDecoderOutput(sequences=sequences, sequences_scores=scores)
@@ -76,9 +77,15 @@ class _Search:
     """Tensors named for the live sentences shrink as sentences finish; `best` and `best_scores` cover them all."""
 
     def __init__(
-        self, cache: BeamCache, limits: Tensor, config: Any, processors: Any, constraints: Constraints | None
+        self,
+        cache: BeamCache,
+        limits: Tensor,
+        config: Any,
+        processors: Any,
+        constraints: Constraints | None,
+        end_bias: float,
     ) -> None:
-        self.constraints = constraints
+        self.constraints, self.end_bias = constraints, end_bias
         self.cache, self.limits, self.config, self.processors = cache, limits, config, processors
         self.beams, self.end = config.num_beams, config.eos_token_id
         count, self.steps, device = len(limits), int(limits.max()), limits.device
@@ -109,6 +116,8 @@ class _Search:
         beams, rows = self.beams, torch.arange(len(self.live), device=self.live.device)[:, None]
         log_chances = self.cache.logits(self.tokens[:, :, step].flatten()).log_softmax(-1, dtype=torch.float32)
         log_chances.index_fill_(1, self.banned if step else self.banned_first, -torch.inf)
+        if self.end_bias:
+            log_chances[:, self.end] += self.end_bias
         if self.constraints:
             self.constraints.apply(log_chances, self.tokens[:, :, 1 : step + 1])
         if self.processors:

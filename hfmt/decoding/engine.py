@@ -37,6 +37,8 @@ class Search:
     safeguards: bool = False
     # Whether every sentence is sampled by the same draws, so that its samples depend on it alone.
     common_draws: bool = False
+    # Added to the end mark's log-probability in a beam search. Below 0, it makes translations longer.
+    end_bias: float = 0
 
     @property
     def direction(self) -> Direction:

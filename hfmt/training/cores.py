@@ -1,7 +1,13 @@
-"""Sharing a batch between a CPU's cores. A small model's operations are too short to split, so each takes whole passes."""
+"""Sharing a step between a CPU's cores.
 
-from collections.abc import Callable, Sequence
+A small model's operations are too short to split, and one busy core would hold up each. So each takes whole passes.
+"""
+
+import ctypes
+import platform
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
@@ -9,30 +15,46 @@ import torch
 
 # With fewer, the interpreter takes longer than the arithmetic. With more, the activations leave the cache.
 _FEWEST_TOKENS, _MOST_TOKENS = 512, 1024
+# glibc's M_TOP_PAD and M_MMAP_THRESHOLD, with the bytes for each.
+_ALLOCATOR_LIMITS = {-2: 64 * 2**20, -3: 32 * 2**20}
 
 Part = TypeVar("Part")
 Done = TypeVar("Done")
 
 
-def passes_for(tokens: int, widest_row: int) -> int:
-    """How many passes a batch is split into: a power of two, and one for each core if the batch is large enough."""
-    passes = 1
-    while tokens // (2 * passes) >= widest_row and (
-        tokens / passes > _MOST_TOKENS or (passes < torch.get_num_threads() and tokens / passes >= 2 * _FEWEST_TOKENS)
-    ):
-        passes *= 2
-    return passes
+class Cores:
+    """Beside a GPU there is one, and all work stays in the caller's thread."""
 
+    def __init__(self, device: torch.device) -> None:
+        self._are_used = device.type == "cpu"
+        self.count = torch.get_num_threads() if self._are_used else 1
 
-def workers_for(parts: int) -> int:
-    return min(parts, torch.get_num_threads())
+    def passes_for(self, tokens: int, row: int) -> int:
+        """How many passes a batch is split into: a power of two, and one for each core if it is large enough."""
+        passes = 1
+        while tokens / passes >= 2 * row and (
+            tokens / passes > _MOST_TOKENS or (passes < self.count and tokens / passes >= 2 * _FEWEST_TOKENS)
+        ):
+            passes *= 2
+        return passes
 
+    def map(self, work: Callable[[Part], Done], parts: Sequence[Part]) -> list[Done]:
+        if self.count == 1:
+            return list(map(work, parts))
+        workers = min(len(parts), self.count)
+        return list(_pool(workers, self.count // workers).map(work, parts))
 
-def on_cores(work: Callable[[Part], Done], parts: Sequence[Part]) -> list[Done]:
-    workers = workers_for(len(parts))
-    if workers == 1:
-        return list(map(work, parts))
-    return list(_pool(workers, torch.get_num_threads() // workers).map(work, parts))
+    @contextmanager
+    def reserved(self) -> Iterator[None]:
+        """The caller's own operations meanwhile take one thread, since torch's others spin long after each."""
+        usual = torch.get_num_threads()
+        if self._are_used:
+            _keep_freed_memory()
+            torch.set_num_threads(1)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(usual)
 
 
 @cache
@@ -44,3 +66,10 @@ def _use_threads(threads: int) -> None:
     # Asking first settles this thread's own count, which torch would otherwise reset at its first operation.
     torch.get_num_threads()
     torch.set_num_threads(threads)
+
+
+def _keep_freed_memory() -> None:
+    """Left to itself, glibc hands each pass's memory back to the system, and the next pass faults it in again."""
+    if platform.libc_ver()[0] == "glibc":
+        for limit in _ALLOCATOR_LIMITS.items():
+            ctypes.CDLL(None).mallopt(*limit)

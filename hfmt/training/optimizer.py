@@ -1,6 +1,8 @@
 """AdamW, or Muon for the layers' matrices with AdamW for the rest, over a `PackedModel`'s flat weights."""
 
 import math
+import operator
+from functools import partial
 from typing import Any
 
 import torch
@@ -44,16 +46,23 @@ class FlatOptimizer(torch.optim.Optimizer):
         self._rate.fill_(self.param_groups[0]["lr"])
         self._replay()
 
-    @torch.no_grad()
     def _update(self) -> None:
         model, state, split = self._model, self.state[self._model.flat], self._split
         tensors = (model.flat.detach(), model.gradient, state["momentum"])
-        start = 0
+        tasks, start = [partial(self._adam, *(tensor[split:] for tensor in tensors))], 0
         for group in self._groups:
             stop = start + math.prod(group)
-            self._muon(*(tensor[start:stop].view(group) for tensor in tensors))
+            by_tensor = (tensor[start:stop].view(group).chunk(model.cores.count) for tensor in tensors)
+            tasks += [partial(self._muon, *matrices) for matrices in zip(*by_tensor, strict=True)]
             start = stop
-        weights, gradient, momentum = (tensor[split:] for tensor in tensors)
+        model.cores.map(operator.call, tasks)
+        if self._settings.average:
+            model.average.lerp_(model.flat.detach(), min(1.0, 1 / (_AVERAGED_SHARE * self._settings.steps)))
+        # Here, since the Trainer's zero_grad only drops the reference, and the recorded graphs write to this memory.
+        model.gradient.zero_()
+
+    def _adam(self, weights: Tensor, gradient: Tensor, momentum: Tensor) -> None:
+        model, state = self._model, self.state[self._model.flat]
         adamw(
             params=[weights],
             grads=[gradient],
@@ -76,10 +85,6 @@ class FlatOptimizer(torch.optim.Optimizer):
             model.embedding(model.flat.detach()).mul_(1 - self._rate * self._settings.embedding_decay)
         if self._spelling:
             self._move_runs(self._spelling, state["run_momentum"], state["run_variance"])
-        if self._settings.average:
-            model.average.lerp_(model.flat, min(1.0, 1 / (_AVERAGED_SHARE * self._settings.steps)))
-        # Here, since the Trainer's zero_grad only drops the reference, and the recorded graphs write to this memory.
-        model.gradient.zero_()
 
     def _move_runs(self, spelling: Spelling, momentum: Tensor, variance: Tensor) -> None:
         """Adam on the vectors of the runs of letters, whose change goes straight into the embedding."""

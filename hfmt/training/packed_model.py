@@ -14,7 +14,8 @@ from hfmt.model import hardware
 from hfmt.model.layers import Attention, Layers, attend, attention_bias, check_config, fused_weights, without_cudnn
 from hfmt.model.stock import Model
 from hfmt.settings import Settings
-from hfmt.training import cores, packing
+from hfmt.training import packing
+from hfmt.training.cores import Cores
 from hfmt.training.loss import in_slices, loss_and_gradient
 from hfmt.training.packing import Batch
 from hfmt.training.replay import Replay
@@ -31,7 +32,7 @@ class PackedModel(torch.nn.Module):
     def __init__(self, model: Model, settings: Settings, device: torch.device) -> None:
         super().__init__()
         check_config(model.config, training=True)
-        self.stock_config, self.device = model.config, device
+        self.stock_config, self.device, self.cores = model.config, device, Cores(device)
         self.dtype = hardware.dtype(settings.precision, training=True)
         weights = fused_weights(model)
         self._frozen = {
@@ -90,7 +91,7 @@ class PackedModel(torch.nn.Module):
             loss, _ = _fastest_loss(layers, logits)(logits, labels, real, self._settings.label_smoothing, 0)
             return torch.stack([loss, right.sum()])
 
-        by_batch = cores.on_cores(totals, batches) if self.device.type == "cpu" else list(map(totals, batches))
+        by_batch = self.cores.map(totals, batches)
         loss, accuracy = (torch.stack(by_batch).sum(0) / sum(batch.target_tokens for batch in batches)).tolist()
         return {"loss": loss, "accuracy": accuracy}
 
@@ -120,9 +121,9 @@ class PackedModel(torch.nn.Module):
         self._loss.copy_(self._pass(cast, self._fields.long(), width, self._token_weight, self.gradient))
 
     def _accumulate_on_cores(self, batch: Batch, token_weight: float) -> Tensor:
-        count = cores.passes_for(self.passes * batch.fields.shape[1], self.passes * batch.width)
+        count = self.cores.passes_for(self.passes * batch.fields.shape[1], self.passes * batch.width)
         shares = list(zip(batch.split(count, batch.width), torch.randint(2**62, (count,)).tolist(), strict=True))
-        cast, workers = self.flat.detach().to(self.dtype), cores.workers_for(count)
+        cast, workers = self.flat.detach().to(self.dtype), min(count, self.cores.count)
         while len(self._core_gradients) < workers:
             self._core_gradients.append(torch.zeros_like(self.gradient))
 
@@ -133,7 +134,7 @@ class PackedModel(torch.nn.Module):
                 loss += self._pass(cast, fields, share.width, token_weight, gradient, np.random.SFC64(seed))
             return loss
 
-        losses = cores.on_cores(work, range(workers))
+        losses = self.cores.map(work, range(workers))
         for gradient in self._core_gradients[1:workers]:
             self.gradient += gradient
             gradient.zero_()

@@ -135,7 +135,8 @@ class PackedTrainer(Seq2SeqTrainer):
         """Train, from the last whole checkpoint if there is one, and return the best weights."""
         checkpoint = self.checkpoints.resume()
         self.args.eval_on_start = may_keep_start and bool(self.dev) and checkpoint is None
-        self.train(resume_from_checkpoint=checkpoint)
+        with self.packed.cores.reserved():
+            self.train(resume_from_checkpoint=checkpoint)
         self.callback_handler.train_dataloader.close()
         return self.packed.best if self.dev else self.packed.flat.detach()
 
