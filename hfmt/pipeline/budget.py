@@ -1,7 +1,7 @@
 """Fitting a plan into a number of minutes.
 
-Each stage's length is fixed just before it starts, from the time that is then left, and recorded. A later run reads
-the record, so it finds the same keys and goes on from the same cache.
+Each stage's length and time are planned just before it starts, from the time that is then left, and recorded. A later
+run reads the record, so it finds the same keys and goes on from the same cache. A training then keeps to its time.
 """
 
 import math
@@ -57,6 +57,7 @@ class Budget:
             "cap": 0,
             "pace": None,
             "shares": {},
+            "seconds": {},
             "sizes": {},
         }
         self.record: dict[str, Any] = self._stored()
@@ -68,7 +69,7 @@ class Budget:
     def plan(self, undecided: float = 1) -> Plan:
         record = self.record
         work = 60 * record["minutes"] / self._models / record["pace"] if record["pace"] else math.inf
-        return self.plan_for(Effort(record["cap"], record["shares"], undecided, work))
+        return self.plan_for(Effort(record["cap"], record["shares"], undecided, work, record["seconds"]))
 
     def run(self) -> Plan:
         """Build every stage, and return the plan as it was carried out."""
@@ -121,12 +122,16 @@ class Budget:
 
     def _decide(self, identifier: str | None) -> None:
         # As the latest training of this run went, or else as its trial did.
-        share = self._enough_share(self.display.training_pace or self.record["pace"])
+        pace = self.display.training_pace or self.record["pace"]
+        share = self._enough_share(pace)
         stage = next(stage for stage in self.plan(share).stages if stage.identifier == identifier)
 
         def decided(record: dict[str, Any]) -> dict[str, Any]:
-            shares, sizes = {identifier: share} | record["shares"], {stage.label: stage.size} | record["sizes"]
-            return record | {"shares": shares, "sizes": sizes}
+            return record | {
+                "shares": {identifier: share} | record["shares"],
+                "seconds": {identifier: round(stage.seconds_at(pace), 1)} | record["seconds"],
+                "sizes": {stage.label: stage.size} | record["sizes"],
+            }
 
         self._write(decided)
 

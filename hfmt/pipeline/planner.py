@@ -20,7 +20,10 @@ from hfmt.settings import Settings, ShapeSettings
 
 @dataclass(frozen=True)
 class TrainingPlanner:
-    """What all the trainings on one body of data share. `planned` collects them, by key."""
+    """What all the trainings on one body of data share. `planned` collects them, by key.
+
+    `seconds` has the time that a limit gives each, by its identifier.
+    """
 
     out: Path
     preset: str
@@ -30,6 +33,7 @@ class TrainingPlanner:
     dev_tokens: float
     lookahead: Lookahead = field(default_factory=Lookahead)
     planned: dict[str, Train] = field(default_factory=dict)
+    seconds: Mapping[str, float] = field(default_factory=dict)
 
     def plan(
         self,
@@ -52,7 +56,8 @@ class TrainingPlanner:
             for corpus in corpora
         ]
         first = start.trained if start else LearnVocabulary(self.out, vocabulary_text, settings)
-        training = Train(self.out, name, first, upsampled, dev, settings, self.seed, self.lookahead)
+        seconds = self.seconds.get(Train.identifier_for(name))
+        training = Train(self.out, name, first, upsampled, dev, settings, self.seed, self.lookahead, seconds)
         self.planned[training.key] = training
         return with_decoding(self.out, training)
 

@@ -54,13 +54,14 @@ class System:
 class Effort:
     """How a time limit scales a plan: a cap on the model's size, and each stage's share of its usual length.
 
-    `shares` goes by the stages' identifiers. `work` is the multiplications that the time allows for one model.
+    `shares` and `seconds` go by identifier. `work` is the multiplications that the time allows for one model.
     """
 
     cap: int = 0
     shares: Mapping[str, float] = field(default_factory=dict)
     undecided: float = 1
     work: float = math.inf
+    seconds: Mapping[str, float] = field(default_factory=dict)
 
     def share(self, identifier: str) -> float:
         return self.shares.get(identifier, self.undecided)
@@ -310,9 +311,8 @@ class Study:
     def _planner(self) -> TrainingPlanner:
         size = size_for(self.data.sentence_pairs + sum(corpus.rows for corpus in self._related), self.effort.cap)
         dev_tokens, shared = epoch_tokens(list(self._dev.values())), self.shared
-        return TrainingPlanner(
-            self.out, self.preset, self.overrides, self.seed, size, dev_tokens, shared.lookahead, shared.trainings
-        )
+        given = (self.out, self.preset, self.overrides, self.seed)
+        return TrainingPlanner(*given, size, dev_tokens, shared.lookahead, shared.trainings, self.effort.seconds)
 
     def _corpus(self, rows: Dataset, kind: Kind, source_lang: str, target_lang: str | None = None) -> Corpus:
         if id(rows) not in self.shared.corpora:

@@ -10,6 +10,7 @@ from transformers import TrainerCallback
 from hfmt.errors import HfmtError
 from hfmt.files import checksums, commit, is_intact, read_json, remove, write_json
 from hfmt.model import hardware
+from hfmt.training.length import Length
 from hfmt.training.packed_model import PackedModel
 from hfmt.training.stream import Position
 
@@ -25,8 +26,8 @@ def _is_undamaged(marker: Path) -> bool:
 
 
 class Checkpoints(TrainerCallback):
-    def __init__(self, folder: Path, model: PackedModel, seconds: float) -> None:
-        self.folder, self.model, self.seconds = folder, model, seconds
+    def __init__(self, folder: Path, model: PackedModel, length: Length, seconds: float) -> None:
+        self.folder, self.model, self.length, self.seconds = folder, model, length, seconds
         self.position = Position()
         self._saved_at = time.monotonic()
 
@@ -36,13 +37,13 @@ class Checkpoints(TrainerCallback):
         last = hardware.as_main_sees(max(whole, key=lambda path: int(path.name.split("-")[1]), default=None))
         if last is None:
             return None
-        self.position = Position(*read_json(last / _WHOLE)["position"])
+        record = read_json(last / _WHOLE)
+        self.position = Position(*record["position"])
+        self.length.resume(*record["length"])
         return str(last)
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        if state.global_step == state.max_steps:
-            control.should_log, control.should_evaluate = True, args.eval_strategy != "no"
-        elif control.should_log:
+        if control.should_log and not control.should_training_stop:
             control.should_save = hardware.as_main_sees(time.monotonic() - self._saved_at >= self.seconds)
 
     def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, float], **_: Any) -> None:
@@ -58,7 +59,8 @@ class Checkpoints(TrainerCallback):
         if processes.is_main_process:
             remove(saved / _WHOLE)
             commit(saved, saved)
-            write_json(saved / _WHOLE, {"position": self.position, "files": checksums(saved)})
+            record = {"position": self.position, "length": self.length.so_far(), "files": checksums(saved)}
+            write_json(saved / _WHOLE, record)
             for older in set(self.folder.glob("checkpoint-*")) - {saved}:
                 remove(older / _WHOLE)
                 remove(older)

@@ -21,6 +21,7 @@ from hfmt.settings import Settings
 from hfmt.terminal import Progress
 from hfmt.training.curves import Curves
 from hfmt.training.examples import Examples
+from hfmt.training.length import Length
 from hfmt.training.packed_model import PackedModel
 from hfmt.training.spelling import Spelling
 from hfmt.training.stream import Stream, once
@@ -51,8 +52,13 @@ def fit(
     curves: Path,
     start: Path | None = None,
     progress: Progress = lambda *_: None,
+    seconds: float | None = None,
+    started: float | None = None,
 ) -> str:
-    """Write `model/`, `curve.json` and `checkpoints/` under `folder`, and TensorBoard's files in `curves`."""
+    """Write `model/`, `curve.json` and `checkpoints/` under `folder`, and TensorBoard's files in `curves`.
+
+    With `seconds`, the steps are corrected so that it ends that long after `started`, a `time.monotonic()` reading.
+    """
     mix = [corpus.describe() for corpus in corpora]
     corpora, dev = ([corpus for corpus in group if len(corpus.sizes)] for group in (corpora, dev))
     if not corpora:
@@ -73,14 +79,18 @@ def fit(
     if is_main:
         callbacks.append(Curves(curves))
     dev_batches = once(dev, _DEV_BATCH_TOKENS[device.type]) if dev else []
-    trainer = PackedTrainer(packed, stream, dev_batches, settings, folder / "checkpoints", callbacks, spelling=spelling)
+    length = Length(settings.steps, seconds, started)
+    trainer = PackedTrainer(
+        packed, stream, dev_batches, settings, folder / "checkpoints", callbacks, spelling=spelling, length=length
+    )
     with quiet_transformers():
         best = trainer.fit(may_keep_start=start is not None)
     if not is_main:
         return ""
     for weight, values in packed.unflatten(best.cpu(), model):
         weight.detach().copy_(values)
-    recorded = settings.for_the_model() | {"epochs": float(f"{stream.epochs_in(settings.steps):.4g}")}
+    recorded = settings.for_the_model() | {"steps": length.steps}
+    recorded["epochs"] = float(f"{stream.epochs_in(length.steps):.4g}")
     info = ModelInfo(_directions(mix), recorded, _length_ratio(corpora), _longest_source(corpora, settings), mix)
     if start:
         info = info.following(ModelInfo.load(start))

@@ -110,10 +110,10 @@ class FlatOptimizer(torch.optim.Optimizer):
         weights.mul_(1 - self._rate * self._settings.weight_decay).addcmul_(update, self._rate, value=-scale)
 
 
-def rate_factor(settings: Settings, step: int) -> float:
-    """The share of the learning rate for the update after `step` earlier ones."""
+def rate_factor(settings: Settings, step: int, steps: int) -> float:
+    """The share of the learning rate for the update after `step` earlier ones, of `steps` in all."""
     update = step + 1
     if settings.schedule == "inverse_sqrt":
         return min(update / settings.warmup, math.sqrt(settings.warmup / update))
     warmup = min(settings.warmup, max(1, settings.steps // 10))
-    return min(update / warmup, 1.0, 0.02 + (settings.steps - update) / (0.6 * settings.steps))
+    return min(update / warmup, 1.0, 0.02 + (steps - update) / (0.6 * steps))

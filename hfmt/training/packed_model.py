@@ -73,7 +73,7 @@ class PackedModel(torch.nn.Module):
         if batch.width not in self._replays:
             self._replays[batch.width] = Replay(partial(self._recordable_pass, batch.width), self.device, self._pool)
         fields = torch.from_numpy(batch.fields).contiguous()
-        self._fields.copy_(fields.pin_memory(), non_blocking=True)
+        self._fields.copy_(fields.pin_memory() if self._pool else fields, non_blocking=True)
         self._token_weight.fill_(token_weight)
         self._replays[batch.width]()
         return self._loss

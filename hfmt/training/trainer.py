@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Iterator, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from transformers import PrinterCallback, Seq2SeqTrainer, Seq2SeqTrainingArgumen
 from hfmt.model import hardware
 from hfmt.settings import Settings
 from hfmt.training.checkpoints import Checkpoints
+from hfmt.training.length import Length
 from hfmt.training.optimizer import FlatOptimizer, rate_factor
 from hfmt.training.packed_model import PackedModel
 from hfmt.training.packing import Batch, Shape
@@ -40,14 +40,16 @@ class PackedTrainer(Seq2SeqTrainer):
         callbacks: Sequence[Any] = (),
         accumulation: int | None = None,
         spelling: Spelling | None = None,
+        length: Length | None = None,
     ) -> None:
+        length = length or Length(settings.steps)
         self.packed, self.stream, self.dev, self.settings = model, stream, dev, settings
         self.processes = hardware.processes()
         accumulation = accumulation or _accumulation(model, settings, stream.shape, self.processes.num_processes)
         evaluate_every = math.ceil(settings.steps / settings.evaluations)
         arguments = Seq2SeqTrainingArguments(
             output_dir=str(folder),
-            max_steps=settings.steps,
+            max_steps=length.most,
             gradient_accumulation_steps=accumulation,
             max_grad_norm=settings.clip,
             # Reading the loss makes the host wait for a GPU, so it happens less often there.
@@ -67,14 +69,14 @@ class PackedTrainer(Seq2SeqTrainer):
         # PackedModel casts for itself; a launcher's fp16 would add a loss scaler that nothing here feeds.
         arguments.mixed_precision = "no"
         optimizer = FlatOptimizer(model, settings, spelling)
-        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, partial(rate_factor, settings))
-        self.checkpoints = Checkpoints(folder, model, settings.checkpoint_seconds)
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: rate_factor(settings, step, length.steps))
+        self.checkpoints = Checkpoints(folder, model, length, settings.checkpoint_seconds)
         super().__init__(
             model,
             arguments,
             eval_dataset=dev,
             optimizers=(optimizer, schedule),
-            callbacks=[self.checkpoints, *callbacks],
+            callbacks=[length, self.checkpoints, *callbacks],
         )
         self.remove_callback(PrinterCallback)
         self._tokens, self._counted_since = 0.0, time.monotonic()

@@ -20,7 +20,7 @@ from hfmt.training.trainer import PackedTrainer
 def second_update(folder, accumulation):
     pairs = load_data("demo", with_mono=False).train
     vocabulary = hfmt.learn_vocabulary(pairs, 100)
-    settings = Settings(width=16, layers=1, ffn=16, dropout=0, steps=2, batch_tokens=896)
+    settings = Settings(width=16, layers=1, ffn=16, dropout=0, steps=2, batch_tokens=896, precision="float32")
     torch.manual_seed(0)
     packed = PackedModel(stock.build(vocabulary, settings), settings, hardware.device())
     seen = {"processes": hardware.processes().num_processes}

@@ -101,5 +101,5 @@ def test_the_flat_optimizer_updates_as_torchs_own(vocabulary, name):
 
 
 def test_the_papers_schedule_starts_above_zero_and_peaks_at_the_end_of_warmup():
-    factors = [rate_factor(Settings(), step) for step in (0, 3999, 15999)]
+    factors = [rate_factor(Settings(), step, 20000) for step in (0, 3999, 15999)]
     assert factors == pytest.approx([1 / 4000, 1, 0.5])

@@ -2,6 +2,7 @@
 
 import math
 import re
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -33,7 +34,7 @@ _NOT_KEYED = {"checkpoint_seconds", "upsample", "filter_synthetic"}
 
 
 class Train(Stage, ModelStage):
-    """Pairs are translated and monolingual corpora are denoised."""
+    """Pairs are translated and monolingual corpora are denoised. With `seconds`, its steps follow the clock."""
 
     kind = "train"
     version = 4
@@ -50,10 +51,11 @@ class Train(Stage, ModelStage):
         settings: Settings,
         seed: int,
         lookahead: Lookahead,
+        seconds: float | None = None,
     ) -> None:
         super().__init__(out, f"train {name}", [start, *corpora, *dev])
         self.name, self.start, self.settings, self.seed = name, start, settings, seed
-        self.corpora, self.dev, self.lookahead = corpora, dev, lookahead
+        self.corpora, self.dev, self.lookahead, self.seconds = corpora, dev, lookahead, seconds
         self.identifier = self.identifier_for(name)
         rows = sum(corpus.rows for corpus in corpora)
         tokens = settings.steps * settings.batch_tokens or settings.epochs * costs.epoch_tokens(corpora)
@@ -97,7 +99,7 @@ class Train(Stage, ModelStage):
         mix = [[corpus.origin, corpus.kind, corpus.repeat] for corpus in self.corpora]
         # A history from this run follows from the start's key. One from elsewhere is not part of that.
         inherited = self.start.history().fingerprint if self.is_first_round else None
-        return [self.settings.changed(ShapeSettings), learning, self.seed, mix, inherited]
+        return [self.settings.changed(ShapeSettings), learning, self.seed, mix, inherited, self.seconds]
 
     def build(self, folder: Path, progress: Progress) -> str:
         name = re.sub(r"[^\w-]+", "_", self.name)
@@ -115,6 +117,7 @@ class Train(Stage, ModelStage):
         return ", ".join(filter(None, remarks))
 
     def fit(self, folder: Path, curves: Path, progress: Progress) -> str:
+        started = time.monotonic()
         # First, so that tokenising overlaps the slow imports.
         self.look_ahead()
         from hfmt.training.fit import fit
@@ -122,9 +125,18 @@ class Train(Stage, ModelStage):
         settings, vocabulary = self.settings.plainly_decoded(), self.lookahead.encoder.vocabulary
         corpora, dev = self._examples(self.corpora, settings), self._examples(self.dev, settings.without_noise())
         check_most_pairs_fit(corpora, settings.max_length)
-        start = self.start.weights_folder
         return fit(
-            corpora, dev, vocabulary, settings, folder, seed=self.seed, curves=curves, start=start, progress=progress
+            corpora,
+            dev,
+            vocabulary,
+            settings,
+            folder,
+            seed=self.seed,
+            curves=curves,
+            start=self.start.weights_folder,
+            progress=progress,
+            seconds=self.seconds,
+            started=started,
         )
 
     def schooling(self) -> Schooling:
