@@ -39,6 +39,8 @@ class Search:
     common_draws: bool = False
     # Added to the end mark's log-probability in a beam search. Below 0, it makes translations longer.
     end_bias: float = 0
+    # Samples for each sentence, whose consensus chooses among them and the beam's best. A `Job` does that.
+    mbr: int = 0
 
     @property
     def direction(self) -> Direction:

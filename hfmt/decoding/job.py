@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
 
-from hfmt.decoding import confidence
+from hfmt.decoding import confidence, consensus
 from hfmt.decoding.assessment import Translation, assess, signs_of
 from hfmt.decoding.confidence import Calibration, Signs
 from hfmt.decoding.drafts import Draft, Written
@@ -70,9 +70,7 @@ class Job:
 
     def signs(self, texts: Sequence[str]) -> list[Signs]:
         """Of the best translations, which `texts` are. This takes two more searches."""
-        sampling = replace(
-            self.search, n_best=confidence.SAMPLES, temperature=confidence.TEMPERATURE, common_draws=True
-        )
+        sampling = _sampling(self.search, confidence.SAMPLES, confidence.TEMPERATURE)
         sampled = self._ask(self.drafts, sampling)
         samples = [
             [draft.write(_texts(answers, rank)).text for draft, answers in zip(self.drafts, sampled, strict=True)]
@@ -86,6 +84,13 @@ class Job:
         return [assess(*line, calibration) for line in zip(self.lines, self.drafts, written, signs, strict=True)]
 
     def _ask(self, drafts: Sequence[Draft], search: "Search") -> list[Answers]:
+        if not search.mbr:
+            return self._found(drafts, search)
+        sampled = self._found(drafts, _sampling(search, search.mbr, consensus.TEMPERATURE))
+        by_line = zip(self._found(drafts, search), sampled, strict=True)
+        return [[[_most_agreed(*part)] for part in zip(*line, strict=True)] for line in by_line]
+
+    def _found(self, drafts: Sequence[Draft], search: "Search") -> list[Answers]:
         import torch
 
         by_draft = [draft.inputs for draft in drafts]
@@ -105,6 +110,14 @@ class Job:
         by_text = dict(zip(inputs, by_input, strict=True))
         waiting = iter(by_input if is_random else (list(by_text[text]) for text in texts))
         return [list(itertools.islice(waiting, len(own))) for own in by_draft]
+
+
+def _sampling(search: "Search", samples: int, temperature: float) -> "Search":
+    return replace(search, n_best=samples, temperature=temperature, common_draws=True, mbr=0)
+
+
+def _most_agreed(searched: list[Candidate], samples: list[Candidate]) -> Candidate:
+    return [searched[0], *samples][consensus.most_agreed(searched[0].text, [sample.text for sample in samples])]
 
 
 def _texts(answers: Answers, rank: int) -> list[str]:

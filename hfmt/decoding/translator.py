@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -37,7 +38,8 @@ class Translator:
     """A model by folder, by name in a local hub, or by its `owner/name` on the Hugging Face Hub.
 
     The weights load at the first translation. `memory` and `glossary` are pairs, as `load_parallel` takes them.
-    `safeguards` is as the model's setting, unless it is given.
+    `safeguards` is as the model's setting, unless it is given. With `mbr`, each sentence is also sampled that many
+    times, and the translation that agrees best with the samples is taken.
     """
 
     def __init__(
@@ -50,8 +52,12 @@ class Translator:
         safeguards: bool | None = None,
         memory: Pairs = None,
         glossary: Pairs = None,
+        mbr: int | None = None,
     ) -> None:
         validate({"precision": precision, "engine": engine})
+        if mbr is not None and not 2 <= mbr <= _MOST_CANDIDATES:
+            raise HfmtError(f"MBR takes from 2 to {_MOST_CANDIDATES} samples, not {mbr}.")
+        self.mbr = mbr or 0
         self.folder, self.precision, self.engine_name = local_hub.resolve(model, Path(hub)), precision, engine
         # Taken for another's model, one of ours would translate in its first direction whatever was asked.
         is_own = any((self.folder / name).is_file() for name in (INFO, VOCABULARY))
@@ -175,6 +181,8 @@ class Translator:
             raise HfmtError(f"The number of candidates must be from 1 to {_MOST_CANDIDATES}, not {n_best}.")
         if temperature is not None and beam is not None:
             raise HfmtError("Sampling uses no beam. Give a beam size or sample, not both.")
+        if self.mbr and (temperature is not None or n_best > 1):
+            raise HfmtError("MBR chooses one translation from samples of its own. Leave out sampling and n-best.")
         if temperature is not None and not _COLDEST <= temperature <= _HOTTEST:
             raise HfmtError(f"The sampling temperature must be from {_COLDEST} to {_HOTTEST}, not {temperature}.")
         if beam is None:
@@ -185,16 +193,16 @@ class Translator:
         penalty = self.info.length_penalty(source, target) if self.info else 1.0
         # transformers refuses a temperature that is an int.
         temperature = None if temperature is None else float(temperature)
-        return Search(source, target, beam, penalty, n_best, temperature, self.safeguards)
+        bias = self.info.end_bias(source, target) if self.info and beam > 1 and self.engine_name == "torch" else 0.0
+        return Search(source, target, beam, penalty, n_best, temperature, self.safeguards, end_bias=bias, mbr=self.mbr)
 
     def _job(self, lines: list[str], search: "Search", seed: int, guidance: Guidance) -> Job:
         def translate_back(texts: Sequence[str]) -> list[str]:
             back = search.direction.reversed()
             if not (self.info and back in self.info.directions):
                 return [""] * len(texts)
-            return [
-                line.text for line in self._job(list(texts), self.search(*back, beam=1), seed, Guidance()).written()
-            ]
+            greedy = replace(self.search(*back, beam=1), mbr=0)
+            return [line.text for line in self._job(list(texts), greedy, seed, Guidance()).written()]
 
         return Job(self.engine, search, lines, self._drafts(lines, search, guidance), seed, translate_back)
 

@@ -11,7 +11,8 @@ from hfmt.data.direction import Direction
 from hfmt.errors import HfmtError
 from hfmt.files import check_format, read_json, write_json
 
-FORMAT = 1
+# Since format 2, there are end biases.
+FORMAT = 2
 INFO = "hfmt.json"
 WEIGHTS = "model.safetensors"
 CARD = "README.md"
@@ -28,6 +29,7 @@ class ModelInfo:
     mix: list[dict[str, Any]] = field(default_factory=list)
     earlier_mixes: list[list[dict[str, Any]]] = field(default_factory=list)
     length_penalties: dict[str, float] = field(default_factory=dict)
+    end_biases: dict[str, float] = field(default_factory=dict)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -62,6 +64,9 @@ class ModelInfo:
 
     def length_penalty(self, source: str, target: str) -> float:
         return self.length_penalties.get(Direction(source, target).label, self.settings["length_penalty"])
+
+    def end_bias(self, source: str, target: str) -> float:
+        return self.end_biases.get(Direction(source, target).label, 0.0)
 
 
 def read_record(path: Path, supported: int) -> dict[str, Any]:

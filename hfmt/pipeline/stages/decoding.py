@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from hfmt.data.schema import column
+from hfmt.data.arrays import spread_rows
+from hfmt.data.schema import column, select
 from hfmt.decoding.confidence import FEWEST_LINES, Calibration, save_calibrations, sentence_chrf
 from hfmt.decoding.job import Job
 from hfmt.decoding.translator import Translator
-from hfmt.evaluation.scoring import score
+from hfmt.evaluation.searches import choose_search
 from hfmt.model.folder import ModelInfo
 from hfmt.model.vocabulary import Vocabulary
 from hfmt.pipeline.graph.nodes import Stage
@@ -20,26 +21,33 @@ from hfmt.pipeline.stages.models import ModelStage, Schooling
 from hfmt.settings import DecodingSettings
 from hfmt.terminal import Progress
 
-# Nearest to 1 first, which then wins a tie.
-_PENALTIES = (1.0, 1.2, 0.8, 1.4, 0.6, 1.7, 2.0)
+# A larger dev would choose the same, and take time from training.
+_MOST_LINES = 500
+# Choosing usually takes this many more than one.
+_FURTHER_SEARCHES = 1.5
 
 
 class SetDecoding(Stage, ModelStage):
-    """A copy of a model with its decoding settings. Dev may choose its length penalties and fit its confidence."""
+    """A copy of a model with its decoding settings. Dev may choose its search and fit its confidence."""
 
     kind = "tune"
-    version = 3
+    version = 4
 
     def __init__(self, out: Path, model: ModelStage, *, tunes_penalty: bool = False, calibrates: bool = False) -> None:
         self.tunes_penalty, self.calibrates = tunes_penalty, calibrates
-        jobs = {"length penalty": tunes_penalty, "confidence": calibrates}
+        jobs = {"search settings": tunes_penalty, "confidence": calibrates}
         label = " and ".join(job for job, is_done_here in jobs.items() if is_done_here) or "decoding settings"
         self._tuned_on = model.dev if tunes_penalty or calibrates else ()
         super().__init__(out, f"{label} for {model.name}", [model.trained, *self._tuned_on])
         self._trained = model.trained
         self.name, self.settings, self.dev, self.tokens_seen = model.name, model.settings, model.dev, model.tokens_seen
-        self.size = f"{sum(dev.rows for dev in self._tuned_on):,} dev sentences" if self._tuned_on else ""
-        self.work = sum(decoding_work(dev.side("source"), self.settings, assessed=calibrates) for dev in self._tuned_on)
+        sources = [replace(dev.side("source"), rows=min(dev.rows, _MOST_LINES)) for dev in self._tuned_on]
+        self.size = f"{sum(text.rows for text in sources):,} dev sentences" if sources else ""
+        self.work = sum(
+            decoding_work(text, self.settings, assessed=calibrates)
+            + tunes_penalty * _FURTHER_SEARCHES * decoding_work(text, self.settings)
+            for text in sources
+        )
 
     @property
     def model_folder(self) -> Path:
@@ -55,7 +63,7 @@ class SetDecoding(Stage, ModelStage):
     def reads(self) -> Any:
         changed = self.settings.changed(DecodingSettings)
         recorded = {name: changed[name] for name in self.settings.for_the_model() if name in changed}
-        return [recorded, _PENALTIES if self.tunes_penalty else None, self.calibrates]
+        return [recorded, self.settings.metric if self.tunes_penalty else None, self.calibrates]
 
     def build(self, folder: Path, progress: Progress) -> str:
         from hfmt.model.stock import generation_config
@@ -68,30 +76,24 @@ class SetDecoding(Stage, ModelStage):
         info = replace(info, settings=info.settings | decoding)
         info.save(copy)
         translator = Translator(copy, precision=self.settings.precision)
-        penalties, calibrations = {}, {}
+        penalties, biases, calibrations = {}, {}, {}
         for dev in (dev for dev in self._tuned_on if dev.direction in info.directions):
-            sources, references = (column(dev.load(), side).to_pylist() for side in ("source", "target"))
-            job = translator.job(sources, translator.search(*dev.direction, n_best=self.settings.beam))
+            rows = dev.load()
+            rows = select(rows, spread_rows(len(rows), _MOST_LINES))
+            sources, references = (column(rows, side).to_pylist() for side in ("source", "target"))
+            search = translator.search(*dev.direction)
             if self.tunes_penalty:
-                penalties[dev.direction.label] = _choose_penalty(job, references)
+                job = choose_search(translator, search, sources, references, self.settings.metric.replace("+", "p"))
+                penalties[dev.direction.label] = job.search.length_penalty
+                biases[dev.direction.label] = job.search.end_bias
+            else:
+                job = translator.job(sources, search)
             if self.calibrates and len(sources) >= FEWEST_LINES:
                 calibrations[dev.direction] = _calibrate(job, references)
-        replace(info, length_penalties=penalties).save(copy)
+        replace(info, length_penalties=penalties, end_biases=biases).save(copy)
         if calibrations:
             save_calibrations(copy, calibrations)
-        return ", ".join(f"{direction} {penalty}" for direction, penalty in penalties.items())
-
-
-def _choose_penalty(job: Job, references: list[str]) -> float:
-    """The best by BLEU, at which the job is left."""
-
-    def bleu(penalty: float) -> float:
-        job.rank_again(penalty)
-        return score([line.text for line in job.written()], references, lang=job.search.target)["bleu"]
-
-    best = max(_PENALTIES, key=bleu)
-    job.rank_again(best)
-    return best
+        return "; ".join(f"{label} length penalty {penalties[label]}, end bias {biases[label]}" for label in penalties)
 
 
 def _calibrate(job: Job, references: list[str]) -> Calibration:

@@ -1,0 +1,38 @@
+"""Minimum Bayes risk decoding: the candidate that agrees best, by chrF, with samples of what the model might write."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+TEMPERATURE = 0.5
+_ORDER, _BETA = 6, 2
+_LENGTH_COST = 0
+
+
+def most_agreed(searched: str, samples: Sequence[str]) -> int:
+    """The place of the best among `searched` and then the `samples`.
+
+    Each is scored once, against the samples' mean counts of n-grams (Vamvas and Sennrich, 2024), not once a sample.
+    """
+    counts = {text: _ngrams(text) for text in (searched, *samples)}
+    pooled: list[Counter[str]] = [Counter() for _ in range(_ORDER)]
+    for sample in samples:
+        for total, own in zip(pooled, counts[sample], strict=True):
+            total.update(own)
+    sizes = [total.total() for total in pooled]
+
+    def agreement(text: str) -> float:
+        precision = recall = 0.0
+        for own, total, size in zip(counts[text], pooled, sizes, strict=True):
+            shared = sum(min(count * len(samples), total[ngram]) for ngram, count in own.items())
+            precision += shared / max(1, own.total() * len(samples))
+            recall += shared / max(1, size)
+        f = (1 + _BETA**2) * precision * recall / max(_BETA**2 * precision + recall, 1e-12)
+        return f / (max(len(text), len(searched), 1) / max(1, min(len(text), len(searched)))) ** _LENGTH_COST
+
+    best = max(counts, key=agreement)
+    return [searched, *samples].index(best)
+
+
+def _ngrams(text: str) -> list[Counter[str]]:
+    letters = "".join(text.split())
+    return [Counter(letters[at : at + size] for at in range(len(letters) - size + 1)) for size in range(1, _ORDER + 1)]

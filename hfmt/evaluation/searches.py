@@ -1,0 +1,58 @@
+"""Choosing on dev the search that scores best among those whose translations are as long as the references."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from hfmt.decoding.job import Job
+from hfmt.decoding.translator import Translator
+from hfmt.evaluation.scoring import score
+
+if TYPE_CHECKING:
+    from hfmt.decoding.engine import Search
+
+# Nearest to 1 first, which then wins a tie.
+_PENALTIES = (1.0, 1.2, 0.8, 1.4, 0.6, 1.7, 2.0)
+_BIAS_STEP, _MOST_SEARCHES = 2.0, 5
+# chrF rises with padding. A length this near the references' on a sample of dev keeps other text within 5%.
+_TOLERANCE = 0.02
+
+
+class _Trial(NamedTuple):
+    job: Job
+    penalty: float
+    # Characters for each of the references', less 1.
+    surplus: float
+    score: float
+
+
+def choose_search(
+    translator: Translator, search: "Search", sources: Sequence[str], references: Sequence[str], metric: str
+) -> Job:
+    """The sources under the best length penalty and end bias, which the job's `search` holds.
+
+    A penalty only ranks the hypotheses that have ended. Where none gives the right length, the bias moves their ends.
+    """
+    trials: list[_Trial] = []
+    bias = step = 0.0
+    for _ in range(_MOST_SEARCHES if search.beam > 1 else 1):
+        job = translator.job(sources, replace(search, n_best=search.beam, end_bias=bias))
+        latest = [_trial(job, penalty, references, metric) for penalty in _PENALTIES]
+        trials += latest
+        surpluses = [trial.surplus for trial in latest]
+        wanted = -_BIAS_STEP if max(surpluses) < -_TOLERANCE else _BIAS_STEP if min(surpluses) > _TOLERANCE else 0
+        if not wanted:
+            break
+        # Once it has gone too far, it turns back by half.
+        step = wanted if not step else step if step * wanted > 0 else -step / 2
+        bias += step
+    best = max(trials, key=lambda trial: (-max(abs(trial.surplus), _TOLERANCE), trial.score))
+    best.job.rank_again(best.penalty)
+    return best.job
+
+
+def _trial(job: Job, penalty: float, references: Sequence[str], metric: str) -> _Trial:
+    job.rank_again(penalty)
+    texts = [line.text for line in job.written()]
+    surplus = sum(map(len, texts)) / sum(map(len, references)) - 1
+    return _Trial(job, penalty, surplus, score(texts, references, lang=job.search.target)[metric])
