@@ -1,7 +1,7 @@
 """Respelling a related language as the low-resource one would, so that their cognates share pieces.
 
 Words that differ in a few letters show the regular changes, and a model of the low-resource language's spelling
-decides where each one applies. Languages with no such words, as in two scripts, are left as they are.
+decides where each one applies. A language in another script is transliterated first.
 """
 
 import numpy as np
@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from datasets import Dataset
 
+from hfmt.augment.scripts import is_other_script, transliterate
 from hfmt.data.arrays import spread_rows
 from hfmt.data.schema import column, pair_dataset, select
 
@@ -26,7 +27,9 @@ _OPTIONS, _BEAM, _LONGEST_WORD = 3, 4, 40
 def respell(related: Dataset, own: Dataset) -> Dataset:
     """`related` with its sources spelt more like the sources of `own`."""
     sources, first = column(related, "source"), related[0]
-    words, known, alphabet = _words_and_alphabet(related, own)
+    original, known = _by_frequency(sources), _by_frequency(column(own, "source"))
+    words = transliterate(original, known) if is_other_script(original, known) else original
+    alphabet = _Alphabet(words, known)
     changes, spelling = _regular_changes(words, known, alphabet), _spelling_model(known, alphabet)
     new = np.array(words, object)
     lengths = np.array(list(map(len, words)))
@@ -34,27 +37,26 @@ def respell(related: Dataset, own: Dataset) -> Dataset:
         codes = _codes(new[lengths == length].tolist(), length)
         letters = _likeliest(alphabet.letter_of[codes], changes, spelling)
         new[lengths == length] = alphabet.rewrite(codes, letters).view(f"U{length}")[:, 0]
-    respelt = _replace_words(sources, pa.array(words, pa.string()), pa.array(new, pa.string()))
+    respelt = _replace_words(sources, pa.array(original, pa.string()), pa.array(new, pa.string()))
     return pair_dataset(respelt, column(related, "target"), first["source_lang"], first["target_lang"], first["origin"])
 
 
 def has_regular_changes(related: Dataset, own: Dataset) -> bool:
     """Whether `respell` has anything to go by, judged on a sample."""
     samples = (select(pairs, spread_rows(len(pairs), _SAMPLE_ROWS)) for pairs in (related, own))
-    words, known, alphabet = _words_and_alphabet(*samples)
+    words, known = (_by_frequency(column(sample, "source")) for sample in samples)
+    if is_other_script(words, known):
+        return True
+    alphabet = _Alphabet(words, known)
     # Every letter may stay itself.
     return bool(np.isfinite(_regular_changes(words, known, alphabet)).sum() > len(alphabet))
-
-
-def _words_and_alphabet(related: Dataset, own: Dataset) -> tuple[list[str], list[str], "_Alphabet"]:
-    words, known = _by_frequency(column(related, "source")), _by_frequency(column(own, "source"))
-    return words, known, _Alphabet([*words[:_ALPHABET_WORDS], *known[:_ALPHABET_WORDS]])
 
 
 class _Alphabet:
     """Numbers for letters, which a capital shares with its small letter."""
 
-    def __init__(self, words: list[str]) -> None:
+    def __init__(self, *sides: list[str]) -> None:
+        words = [word for side in sides for word in side[:_ALPHABET_WORDS]]
         codes, counts = np.unique(_codes(["".join(words).lower()]), return_counts=True)
         common = [chr(code) for code in codes[np.argsort(-counts, kind="stable")] if chr(code).isalpha()]
         self.small = [" ", *common[:_MOST_LETTERS]]

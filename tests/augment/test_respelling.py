@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hfmt.augment.respelling import respell
+from hfmt.augment.respelling import has_regular_changes, respell
 from hfmt.data.schema import pair_dataset
 
 
@@ -38,9 +38,23 @@ def test_a_regular_change_is_learnt_with_its_context_and_reaches_unseen_words(wo
     }
 
 
-def test_another_script_is_left_as_it_is(languages):
+def test_another_script_is_transliterated_and_then_respelt(words, languages):
     related = [word.translate(str.maketrans("kbdlmnrsaeiu", "кбдлмнрсаеиу")) for word in languages[0]]
-    assert respell(pairs(related, "rel"), languages[1])[:]["source"] == related
+    rows = pairs([*related, "«Калуме», 42!"], "rel")
+    assert has_regular_changes(rows, languages[1])
+    assert respell(rows, languages[1])[:]["source"] == [*words, "«Qalume», 42!"]
+
+
+def test_latin_letters_go_into_the_script_of_the_low_resource_language(words):
+    own = [word.translate(str.maketrans("qkbdlmnrsaeiu", "ккбдлмнрсаеиу")) for word in words]
+    related = [word.replace("q", "k") for word in words]
+    assert respell(pairs(related, "rel"), pairs(own[:600], "low"))[:]["source"] == own
+
+
+def test_known_words_overrule_the_librarys_spelling(words):
+    own = [word.replace("q", "ç") for word in words]
+    related = [word.translate(str.maketrans("çkbdlmnrsaeiu", "чкбдлмнрсаеиу")) for word in own]
+    assert respell(pairs(related, "rel"), pairs(own[:600], "low"))[:]["source"] == own
 
 
 @given(
