@@ -141,6 +141,25 @@ def data_file(tmp_path, demo):
 
 
 @pytest.fixture
+def language_file(tmp_path, demo):
+    """Write the data file of a made-up language with `en`, from ranges of the demo's distinct pairs."""
+    pairs = list(dict(zip(demo.train[:400]["target"], demo.train[:400]["source"], strict=True)).items())
+
+    def write(lang, more="", **splits):
+        toml = f'pair = ["{lang}", "en"]\n'
+        for split, rows in ({"train": range(20, 80), "dev": range(6), "test": range(6, 12)} | splits).items():
+            if rows:
+                sides = {lang: [f"{lang} {pairs[row][1]}" for row in rows], "en": [pairs[row][0] for row in rows]}
+                for label, lines in sides.items():
+                    (tmp_path / f"{lang}-{split}.{label}").write_text("\n".join([*lines, ""]), encoding="utf-8")
+                toml += f'{split} = "{lang}-{split}"\n'
+        (tmp_path / f"{lang}.toml").write_text(toml + more, encoding="utf-8")
+        return tmp_path / f"{lang}.toml"
+
+    return write
+
+
+@pytest.fixture
 def two_processes():
     """Run a script under accelerate with the project's own configuration for two CPU processes."""
 

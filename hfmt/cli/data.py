@@ -12,20 +12,19 @@ from hfmt.terminal import console, printable, table
 
 
 def check(
-    data: Annotated[str, Argument(help="As for `hfmt train --data`.")],
+    data: Annotated[list[str], Argument(help="As for `hfmt train --data`.")],
     pair: MaybePair = None,
     columns: Columns = None,
     mono_size: MonoSize = None,
 ) -> None:
     """Show what would be trained on, what is dropped and why, and which recipes can run."""
-    from hfmt.data.datafile import load_data
-    from hfmt.data.direction import Direction
+    from hfmt.data.datafile import load_joint
     from hfmt.pipeline import checks
     from hfmt.pipeline.plan import what_is_missing
     from hfmt.pipeline.study import Study
     from hfmt.settings import validate
 
-    loaded, screen = load_data(data, pair=pair, columns=columns, mono_size=mono_size), console()
+    loaded, screen = load_joint(data, pair=pair, columns=columns, mono_size=mono_size), console()
     rows = [(r.name, f"{r.read:,}", f"{r.kept:,}", r.describe_drops()) for r in loaded.reports]
     screen.print(table(["Corpus", "Read", "Kept", "Left out"], rows, (1, 2)))
     for report in loaded.reports:
@@ -37,8 +36,7 @@ def check(
                 screen.print("\n".join(f"  {printable(example)}" for example in examples), soft_wrap=True)
     for warning in (*loaded.warnings, *loaded.caveats):
         screen.print(f"\nWarning: {warning}", style="yellow", soft_wrap=True)
-    forward = Direction(*loaded.pair)
-    study = Study(loaded, Path(), "tuned", validate(loaded.settings), 1, [forward, forward.reversed()])
+    study = Study(loaded, Path(), "tuned", validate(loaded.settings), 1, loaded.directions())
     checks.check_enough_pairs(loaded)
     if too_long := checks.count_too_long(loaded, study.settings):
         screen.print(f"\nTraining leaves out {too_long:,} more pairs, as over {study.settings.max_length} tokens.")

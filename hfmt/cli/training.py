@@ -14,11 +14,15 @@ from hfmt.terminal import console, table
 def train(
     recipe: Annotated[str, Option(help="Names from `hfmt recipes`, with commas, or file.py:function.")] = "best",
     data: Annotated[
-        str, Option(help="demo, ted, ted:gl+pt, a .toml data file, or a file of pairs with --pair.")
-    ] = "demo",
+        list[str] | None,
+        Option(
+            help="demo, ted, ted:gl+pt, a .toml data file, or a file of pairs with --pair. "
+            "Repeat it for several low-resource languages in one model.  [default: demo]"
+        ),
+    ] = None,
     pair: MaybePair = None,
     columns: Columns = None,
-    direction: Annotated[str | None, Option(help="One direction only, such as az-en.")] = None,
+    direction: Annotated[str | None, Option(help="Only these directions, such as az-en, or en-all.")] = None,
     preset: Annotated[str, Option(help="tuned or paper.")] = "tuned",
     minutes: Annotated[float | None, Option(help="Fit the whole run into this time.")] = None,
     init: Annotated[str | None, Option(metavar="MODEL", help="Start from a published model's weights.")] = None,
@@ -43,7 +47,7 @@ def train(
     hardware.use_all_cores()
     run(
         recipe,
-        data,
+        data or "demo",
         pair=pair,
         columns=columns,
         direction=direction,

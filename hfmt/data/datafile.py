@@ -1,10 +1,11 @@
-"""Reading the data of a run, from a data file, a file of pairs or a built-in name."""
+"""Reading the data of a run, from data files, a file of pairs or a built-in name."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -15,8 +16,10 @@ from hfmt.data.cleaning import Report, drop_blank
 from hfmt.data.data import Data
 from hfmt.data.diagnosis import diagnose, take_sample
 from hfmt.data.history import History
+from hfmt.data.joining import agreed_settings, check_pairs, joint_name, without_repeats
+from hfmt.data.joint import JointData
 from hfmt.data.loading import corrections_origin, make_request, read_corpus
-from hfmt.data.manifest import Entry, Manifest, read_manifest
+from hfmt.data.manifest import Entry, FileList, Manifest, read_manifest
 from hfmt.data.preparation import CORRECTIONS, HELD_ROLES, WORDS, Part, prepare, title
 from hfmt.data.schema import column, pair_dataset, select
 from hfmt.data.text import without_compression
@@ -24,46 +27,123 @@ from hfmt.data.word_lists import find_word_lists
 from hfmt.errors import HfmtError
 
 USUAL_SPLITS = {"dev": ("validation", "dev", "valid"), "test": ("test", "devtest")}
+Spec = str | Path
 
 
-def load_data(
-    spec: str | Path,
+@dataclass(frozen=True)
+class _Source:
+    """One low-resource language's data, found but not yet read."""
+
+    spec: str
+    name: str
+    pair: tuple[str, str]
+    settings: dict[str, Any]
+    read: Callable[[], tuple[list[Part], list[str]]]
+    builtin: str | None = None
+
+
+def load_joint(
+    specs: Spec | Sequence[Spec],
     *,
     pair: tuple[str, str] | None = None,
     columns: Sequence[str | int] | None = None,
     mono_size: int | None = None,
     with_mono: bool = True,
     history: History | None = None,
-) -> Data:
-    """`spec` is a TOML data file, `demo`, `ted`, `ted:gl+pt`, or a source of pairs with their `pair` and `columns`.
+) -> JointData:
+    """A spec is a TOML data file, `demo`, `ted`, `ted:gl+pt`, or a source of pairs with their `pair` and `columns`.
 
-    `mono_size` limits each monolingual corpus to a fixed sample. Without `with_mono` none is read. `history` is that
-    of the model which training starts from.
+    Several, or a data file that lists others, give several low-resource languages. `mono_size` limits each monolingual
+    corpus to a fixed sample. Without `with_mono` none is read. `history` is that of the model which training starts
+    from.
     """
     if mono_size is not None and mono_size < 1:
         raise HfmtError(f"The monolingual sample must have 1 sentence or more, not {mono_size}.")
-    path = Path(os.path.expanduser(spec))
-    builtin = "demo" if str(spec) == "demo" else "ted" if is_ted(str(spec)) else None
-    is_data_file = path.suffix.lower() == ".toml"
-    if columns and (builtin or is_data_file):
+    listed, name, given = _listed(specs)
+    if len(listed) > 1 and (pair or columns):
+        raise HfmtError("--pair and --columns are for one file of pairs. For several, write a data file for each.")
+    sources = [_source(spec, pair, columns, mono_size, with_mono) for spec in listed]
+    check_pairs([(source.spec, source.pair) for source in sources])
+    settings = agreed_settings({source.spec: source.settings for source in sources}, given)
+    read = [source.read() for source in sources]
+    files, notices = without_repeats([parts for parts, _ in read])
+    members = [
+        replace(data, name=one.name, builtin=one.builtin, settings=one.settings, warnings=told + also + data.warnings)
+        for data, one, (_, told), also in zip(
+            prepare(files, history or History(), mono_size), sources, read, notices, strict=True
+        )
+    ]
+    usual_name = joint_name([source.pair[0] for source in sources]) if len(sources) > 1 else sources[0].name
+    return JointData(members, name or usual_name, settings)
+
+
+def load_data(spec: Spec, **options: Any) -> Data:
+    """The data of one low-resource language. The options are those of `load_joint`."""
+    joint = load_joint(spec, **options)
+    if joint.is_several:
+        raise HfmtError(f"{spec} has several low-resource languages. Name the data file of one.")
+    return joint.members[0]
+
+
+def _listed(specs: Spec | Sequence[Spec]) -> tuple[list[str], str | None, dict[str, Any]]:
+    """One spec for each language and, if a data file listed them, its name and settings."""
+    given = [specs] if isinstance(specs, str | Path) else specs
+    listed = [one for spec in given for one in _split_at_commas(str(spec))]
+    if not listed:
+        raise HfmtError("There is no data: the list is empty.")
+    path = _path_of(listed[0])
+    if len(listed) == 1 and _is_data_file(path) and isinstance(files := read_manifest(path), FileList):
+        found = [spec if _builtin_of(spec) else str(path.parent / _path_of(spec)) for spec in files.languages]
+        return found, _name_of(path), files.settings
+    return listed, None, {}
+
+
+def _split_at_commas(spec: str) -> list[str]:
+    """A comma may also be part of a file's name, or stand between two files of aligned lines."""
+    pieces = [piece.strip() for piece in spec.split(",")]
+    is_list = not os.path.isfile(_path_of(spec)) and all(_is_data_file(Path(one)) or _builtin_of(one) for one in pieces)
+    return pieces if is_list else [spec]
+
+
+def _source(
+    spec: str, pair: tuple[str, str] | None, columns: Sequence[str | int] | None, mono_size: int | None, with_mono: bool
+) -> _Source:
+    path, builtin = _path_of(spec), _builtin_of(spec)
+    if columns and (builtin or _is_data_file(path)):
         raise HfmtError(f"--columns is for a file of pairs, not {spec}. A data file names them in each entry.")
     if builtin:
-        built = _builtin(str(spec), mono_size, with_mono)
+        built = _builtin(spec, mono_size, with_mono)
         _check_pair(spec, built.pair, pair)
-        parts, settings, warnings = _builtin_parts(built, with_mono), built.settings, []
-    else:
-        manifest = read_manifest(path) if is_data_file else _manifest_of_pairs(str(spec), pair, columns)
-        _check_pair(spec, manifest.pair, pair)
-        parts, settings = _read_parts(manifest, path.parent if is_data_file else Path(), with_mono), manifest.settings
+        return _Source(
+            spec, builtin, built.pair, built.settings, lambda: (_builtin_parts(built, with_mono), []), builtin
+        )
+    manifest = read_manifest(path) if _is_data_file(path) else _manifest_of_pairs(spec, pair, columns)
+    if isinstance(manifest, FileList):
+        raise HfmtError(f"{spec} lists other data files, so it must be the only one, and cannot be listed itself.")
+    _check_pair(spec, manifest.pair, pair)
+
+    def read() -> tuple[list[Part], list[str]]:
+        parts = _read_parts(manifest, path.parent if _is_data_file(path) else Path(), with_mono)
         warnings = diagnose([take_sample(part.report.name, part.rows, part.languages) for part in parts])
         parts, notices = _with_word_lists_told(parts)
-        warnings += notices
-    data = prepare(parts, history or History(), mono_size)
-    name = builtin or _name_of(path)
-    return replace(data, name=name, builtin=builtin, settings=settings, warnings=warnings + data.warnings)
+        return parts, warnings + notices
+
+    return _Source(spec, _name_of(path), manifest.pair, manifest.settings, read)
 
 
-def _check_pair(spec: str | Path, stated: tuple[str, str], given: tuple[str, str] | None) -> None:
+def _path_of(spec: str) -> Path:
+    return Path(os.path.expanduser(spec))
+
+
+def _is_data_file(path: Path) -> bool:
+    return path.suffix.lower() == ".toml"
+
+
+def _builtin_of(spec: str) -> str | None:
+    return "demo" if spec == "demo" else "ted" if is_ted(spec) else None
+
+
+def _check_pair(spec: str, stated: tuple[str, str], given: tuple[str, str] | None) -> None:
     if given is not None and tuple(given) != tuple(stated):
         raise HfmtError(f"{spec} has the pair {' '.join(stated)}, not {' '.join(given)}. Leave out --pair.")
 

@@ -81,18 +81,29 @@ class Manifest(BaseModel):
         return self
 
 
-def read_manifest(path: Path) -> Manifest:
+class FileList(BaseModel):
+    """A data file that lists others, one for each low-resource language."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    languages: Annotated[list[Annotated[str, Field(min_length=1)]], Field(min_length=1)]
+    settings: dict[str, Any] = {}
+
+
+def read_manifest(path: Path) -> Manifest | FileList:
     try:
         table = tomllib.loads("".join(iter_blocks(path)))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise HfmtError(
             f"{path} is not valid TOML: {error}. Text goes in straight quotes, and paths take / rather than \\."
         ) from error
+    kind = FileList if "languages" in table and "pair" not in table else Manifest
     try:
         _refuse_misplaced_keys(table)
-        return Manifest.model_validate(table)
+        return kind.model_validate(table)
     except ValidationError as error:
-        raise HfmtError(f"{path}: {' '.join(dict.fromkeys(map(_describe, error.errors())))}") from error
+        problems = dict.fromkeys(_describe(problem, kind) for problem in error.errors())
+        raise HfmtError(f"{path}: {' '.join(problems)}") from error
     except HfmtError as error:
         raise HfmtError(f"{path}: {error}") from error
 
@@ -105,15 +116,17 @@ def _refuse_misplaced_keys(table: dict[str, Any]) -> None:
                 raise HfmtError(f"{key} stands under [{section}]. Move it to the top, above every [table].")
 
 
-def _describe(error: ErrorDetails) -> str:
+def _describe(error: ErrorDetails, kind: type[BaseModel]) -> str:
     place = error["loc"]
     key = ".".join(part for part in place if isinstance(part, str))
     if error["type"] == "extra_forbidden":
-        keys = list((Manifest if len(place) == 1 else Entry).model_fields)
+        keys = list((kind if len(place) == 1 else Entry).model_fields)
         nearest = difflib.get_close_matches(str(place[-1]).lower(), keys, n=1)
         return f"Unknown key {key!r}. " + (f"Did you mean {nearest[0]!r}?" if nearest else f"Use: {', '.join(keys)}.")
     if key == "pair":
         return 'pair must be the low-resource language and its partner, as in pair = ["az", "en"].'
+    if key == "languages":
+        return 'languages must list data files, as in languages = ["gn.toml", "aym.toml"].'
     if error["type"] == "missing":
         return f"The key {key!r} is missing."
     if error["type"] == "model_type":

@@ -44,6 +44,13 @@ def mix(
     return select(concatenate(datasets), rows)
 
 
+def repeats_at(temperature: float, sizes: np.ndarray) -> np.ndarray:
+    """How often to repeat each dataset, once at least, for shares in proportion to size ** (1 / temperature)."""
+    # In logarithms, because a low temperature overflows the powers.
+    boosts = np.log(sizes) * (1 / temperature - 1)
+    return np.exp(np.minimum(boosts - boosts.min(), math.log(MAX_MIX_ROWS) + 1))
+
+
 def _row_counts(
     sizes: np.ndarray, weights: Sequence[float] | None, repeat: Sequence[float] | None, temperature: float | None
 ) -> np.ndarray:
@@ -63,9 +70,7 @@ def _row_counts(
         if not isinstance(temperature, Real) or not float(temperature) > 0:
             raise HfmtError(f"The temperature must be above 0, not {temperature!r}. 1 keeps the sizes as they are.")
         if (filled := sizes > 0).any():
-            # In logarithms, because a low temperature overflows the powers.
-            boosts = np.log(sizes[filled]) * (1 / temperature - 1)
-            counts[filled] *= np.exp(np.minimum(boosts - boosts.min(), math.log(MAX_MIX_ROWS) + 1))
+            counts[filled] *= repeats_at(temperature, sizes[filled])
     if not counts.sum() <= MAX_MIX_ROWS:
         raise HfmtError(f"This mix would pass the limit of {MAX_MIX_ROWS:,} rows. Make its proportions less extreme.")
     return counts.round().astype(np.int64)

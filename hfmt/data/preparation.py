@@ -51,7 +51,14 @@ def title(role: str, languages: tuple[str, ...]) -> str:
     return f"{role} {'-'.join(languages)}"
 
 
-def prepare(parts: list[Part], history: History, mono_size: int | None) -> Data:
+def prepare(files: list[list[Part]], history: History, mono_size: int | None) -> list[Data]:
+    """Each file has the dev and test that it would have alone, and none of them trains on any other's."""
+    split = [_training_and_held(parts, history) for parts in files]
+    held_out = HeldOut.union([LineSet(part.rows for _, held in split for part in held), history.dev, history.test])
+    return [_assembled(training, held, held_out, history, mono_size) for training, held in split]
+
+
+def _training_and_held(parts: list[Part], history: History) -> tuple[list[Part], list[Part]]:
     held = [_without_trained(part, history) for part in parts if part.role in HELD_ROLES]
     training = [_cleaned(part) for part in parts if part.role not in HELD_ROLES]
     # Scores must stay true and comparable, so named and remembered sets win over corrections. Drawn ones give way.
@@ -64,7 +71,12 @@ def prepare(parts: list[Part], history: History, mono_size: int | None) -> Data:
             taken = LineSet.union([LineSet(part.rows for part in held), earlier_in_the_other, never_drawn])
             training, drawn = _draw(training, role, taken, history)
             held.append(drawn)
-    held_out = HeldOut.union([LineSet(part.rows for part in held), history.dev, history.test])
+    return training, held
+
+
+def _assembled(
+    training: list[Part], held: list[Part], held_out: HeldOut, history: History, mono_size: int | None
+) -> Data:
     training = _with_corrections_winning([_without_held_out(part, held_out) for part in training])
     by_role = {role: [part for part in training + held if part.role == role] for role in _ROLES}
 

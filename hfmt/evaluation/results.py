@@ -100,6 +100,7 @@ class Result(BaseModel):
     builtin: str | None = None
     pair: list[str] = []
     related: list[str] = []
+    trained_with: list[str] = []
     data_key: str = ""
     mono_key: str | None = None
     method_key: str = ""

@@ -3,10 +3,11 @@
 import numpy as np
 import psutil
 import pyarrow.compute as pc
+from datasets import Dataset
 from rich.filesize import decimal
 
 from hfmt.data.cleaning import GARBLED, TOO_LONG
-from hfmt.data.data import Data
+from hfmt.data.joint import JointData
 from hfmt.data.schema import column, reverse
 from hfmt.errors import HfmtError
 from hfmt.evaluation.results import read_results
@@ -27,26 +28,33 @@ _BYTES_A_WEIGHT = 6 * 4
 _TOKENS_BESIDE_THE_TEXT = 3
 
 
-def check_enough_pairs(data: Data) -> None:
-    explained = " ".join(f"{r.name}: {r.kept:,} kept{r.explain_drops()}." for r in data.train_reports)
-    unusable = sum(report.dropped.get(reason, 0) for report in data.train_reports for reason in (TOO_LONG, GARBLED))
-    if unusable > len(data.train):
-        raise HfmtError(f"Most of the pairs cannot be trained on. {explained}")
-    if data.sentence_pairs < FEWEST_PAIRS:
-        raise HfmtError(f"Too few pairs are left to train on; {FEWEST_PAIRS} is the least. {explained}")
+def check_enough_pairs(joint: JointData) -> None:
+    for data in joint.members:
+        reports = data.train_reports
+        explained = " ".join(f"{r.name}: {r.kept:,} kept{r.explain_drops()}." for r in reports)
+        unusable = sum(report.dropped.get(reason, 0) for report in reports for reason in (TOO_LONG, GARBLED))
+        if unusable > len(data.train):
+            raise HfmtError(f"Most of the pairs cannot be trained on. {explained}")
+        if data.sentence_pairs < FEWEST_PAIRS:
+            raise HfmtError(f"Too few pairs are left to train on; {FEWEST_PAIRS} is the least. {explained}")
 
 
-def count_too_long(data: Data, settings: Settings) -> int:
+def count_too_long(joint: JointData, settings: Settings) -> int:
     """The pairs that a training would leave out, by a vocabulary like its own. It refuses what training would."""
-    most_bytes = max(pc.max(pc.binary_length(column(data.train, side))).as_py() for side in ("source", "target"))
-    if most_bytes + _TOKENS_BESIDE_THE_TEXT <= settings.max_length:
+    own = [data.train for data in joint.members]
+    sides = (column(pairs, side) for pairs in own for side in ("source", "target"))
+    if max(pc.max(pc.binary_length(side)).as_py() for side in sides) + _TOKENS_BESIDE_THE_TEXT <= settings.max_length:
         return 0
-    text = [data.train, *data.related.values()]
+    text = [*own, *joint.related.values()]
     encoder = CorpusEncoder(learn_vocabulary(text, settings.vocab_size, joint=settings.vocabulary == "joint"))
-    parts = [part for pairs in (data.train, reverse(data.train)) for part in encoder.encode(pairs)]
+    return sum(_too_long(pairs, encoder, settings) for pairs in own)
+
+
+def _too_long(pairs: Dataset, encoder: CorpusEncoder, settings: Settings) -> int:
+    parts = [part for directed in (pairs, reverse(pairs)) for part in encoder.encode(directed)]
     examples = [Pairs(part, encoder.vocabulary, settings.without_noise()) for part in parts]
     check_most_pairs_fit(examples, settings.max_length)
-    return int(np.max([pairs.describe()["too_long"] for pairs in examples]))
+    return int(np.max([directed.describe()["too_long"] for directed in examples]))
 
 
 def check_memory(settings: Settings) -> None:

@@ -85,5 +85,6 @@ def _system(study: Study, name: str, recipe: Recipe) -> System:
         raise HfmtError(f"The recipe {name} needs {error}. These recipes can run on this data: {runnable}.") from None
     if not isinstance(system, System) or not system.corpora:
         raise HfmtError(f"The recipe {name} must return what study.train returns.")
-    study.need(system.corpora, lambda direction: f"The recipe {name} trains on nothing from {' to '.join(direction)}")
+    for own in (study.only([lang]) for lang in study.languages):
+        own.need(system.corpora, lambda direction: f"The recipe {name} trains on nothing from {' to '.join(direction)}")
     return system

@@ -19,6 +19,8 @@ _FEW_PAIRS = 30_000
 _OWN_EPOCHS, _MOST_OWN_SHARE = 16, 0.8
 # Lengths, as shares of a usual training.
 _FIRST_ROUND, _LATER_ROUNDS, _LAST_PASS = 0.3, (0.25, 0.3, 0.5), 0.03
+# With several languages, the length of all their last passes together.
+_LAST_PASSES = 0.15
 _LAST_PASS_RATE, _LAST_PASS_UPSAMPLING = 0.2, 3
 # How often a sentence of the pair is denoised for each time that it is translated.
 _DENOISING_SHARE = 0.25
@@ -47,7 +49,7 @@ def bt_mono(study: Study) -> System:
 
 def bt_mono_lrl(study: Study) -> System:
     """bt_mono, with synthetic pairs of the low-resource language only."""
-    return _with_mono(study, Kind.BACK_TRANSLATED, bt_train(study), "bt_mono_lrl", [study.low_resource])
+    return _with_mono(study, Kind.BACK_TRANSLATED, bt_train(study), "bt_mono_lrl", study.languages)
 
 
 def bt_mono_hrl(study: Study) -> System:
@@ -63,7 +65,7 @@ def st_mono(study: Study) -> System:
 
 def st_mono_lrl(study: Study) -> System:
     """st_mono, with synthetic pairs of the low-resource language only."""
-    return _with_mono(study, Kind.SELF_TRAINED, bt_train(study), "st_mono_lrl", [study.low_resource])
+    return _with_mono(study, Kind.SELF_TRAINED, bt_train(study), "st_mono_lrl", study.languages)
 
 
 def st_mono_hrl(study: Study) -> System:
@@ -94,7 +96,8 @@ def best(study: Study) -> System:
     own_text = [text for text in study.mono() if text.source_lang not in study.related_languages]
     texts = study.related_text() + [study.most_similar(text, rows) for text in own_text]
     if not texts or not study.has_time_to_exhaust(real):
-        return study.choose_length_penalty(_mostly_own(study, "best", 1))
+        system = _mostly_own(study, "best", 1)
+        return study.choose_length_penalty(_last_passes(study, system) if len(study.languages) > 1 else system)
     # The smallest comes last, since the device waits while the last one's translations are tokenised.
     texts.sort(key=lambda text: -text.rows * text.words)
     if study.related():
@@ -103,26 +106,35 @@ def best(study: Study) -> System:
         system = _mostly_own(study, "best round 1", _FIRST_ROUND)
     for number, length in enumerate(_LATER_ROUNDS, start=2):
         # Greedy search teaches as well as a beam does, and the time saved buys a round.
-        synthetic = study.back_translate(system, texts, only=[study.low_resource], beam=1)
+        synthetic = study.back_translate(system, texts, only=study.languages, beam=1)
         system = study.train(real + synthetic, start=system, name=f"best round {number}", length=length)
-    system = study.train(
-        real,
-        start=system,
-        name="best last pass",
-        length=_LAST_PASS,
-        learning_rate=_LAST_PASS_RATE * study.settings.learning_rate,
-        upsample=_LAST_PASS_UPSAMPLING * study.settings.upsample,
-    )
-    return study.choose_length_penalty(system)
+    return study.choose_length_penalty(_last_passes(study, system))
+
+
+def _last_passes(study: Study, system: System) -> System:
+    """A short, gentle training on each language's real pairs, which gives each language a model of its own."""
+    length = _LAST_PASSES / len(study.languages) if len(study.languages) > 1 else _LAST_PASS
+
+    def last_pass(own: Study) -> System:
+        return own.train(
+            own.pairs() + own.respelt(),
+            start=system,
+            name="best last pass",
+            length=length,
+            learning_rate=_LAST_PASS_RATE * own.settings.learning_rate,
+            upsample=_LAST_PASS_UPSAMPLING * own.settings.upsample,
+        )
+
+    return study.for_each_language(last_pass)
 
 
 def _mostly_own(study: Study, name: str, length: float) -> System:
     """One training that makes the most of the pair, and gives the related pairs what time that leaves."""
     pairs, related = study.pairs(), study.respelt()
     times = _upsampling(study) if related else study.settings.upsample
-    is_few = pairs[0].rows <= _FEW_PAIRS
-    fragments = [corpus.repeated(corpus.repeat * times) for corpus in study.fragments() if is_few]
-    sides = [text.repeated(_DENOISING_SHARE * times) for text in study.pair_text() if is_few]
+    few = study.only([lang for lang in study.languages if study.only([lang]).pairs()[0].rows <= _FEW_PAIRS])
+    fragments = [corpus.repeated(corpus.repeat * times) for corpus in few.fragments()]
+    sides = [text.repeated(text.repeat * _DENOISING_SHARE * times) for text in few.pair_text()]
     return study.train(pairs + related + fragments, denoise=sides, name=name, length=length, upsample=times)
 
 
@@ -148,7 +160,7 @@ def _denoised(study: Study) -> System:
 def _with_mono(study: Study, kind: Kind, base: System, name: str, only: list[str] | None = None) -> System:
     def missing(direction: Direction) -> str:
         lang = direction.target if kind is Kind.BACK_TRANSLATED else direction.source
-        return f"monolingual {' or '.join(only) if only and lang == study.low_resource else lang} text, under [mono]"
+        return f"monolingual {' or '.join(only) if only and lang != study.partner else lang} text, under [mono]"
 
     synthetic = study.synthetic(kind, base, study.mono(), only)
     return study.train(base.corpora + study.need(synthetic, missing), name=name)

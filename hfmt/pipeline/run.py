@@ -6,9 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from hfmt.data.data import Data
-from hfmt.data.datafile import load_data
-from hfmt.data.direction import Direction
+from hfmt.data.datafile import Spec, load_joint
+from hfmt.data.joint import JointData
 from hfmt.decoding.translator import Translator
 from hfmt.errors import HfmtError
 from hfmt.evaluation.results import add_results
@@ -37,7 +36,7 @@ _WITHOUT_MONO = {"bilingual", "multilingual", "bt_train"}
 
 def run(
     recipe: str | Recipe | Sequence[str | Recipe] = "best",
-    data: str | Path = "demo",
+    data: Spec | Sequence[Spec] = "demo",
     *,
     pair: tuple[str, str] | None = None,
     columns: Sequence[str | int] | None = None,
@@ -71,12 +70,12 @@ def run(
         raise HfmtError(f"--minutes must be above 0, not {minutes}.")
     processes = hardware.processes()
     display = Display(quiet=quiet or not processes.is_main_process)
-    if data == "demo":
+    if data in ("demo", ["demo"]):
         display.say(DEMO_NOTICE, "yellow")
 
     start = None if init is None else _starting_model(init, naming.hub)
     with processes.main_process_first():
-        loaded = load_data(
+        loaded = load_joint(
             data,
             pair=pair,
             columns=columns,
@@ -84,7 +83,7 @@ def run(
             with_mono=not set(recipes) <= _WITHOUT_MONO,
             history=start.history() if start else None,
         )
-    study = Study(loaded, out, preset, _given(loaded, overrides, start), seed, _directions(loaded, direction), start)
+    study = Study(loaded, out, preset, _given(loaded, overrides, start), seed, loaded.directions(direction), start)
     bertscore = bertscore or ("paper" in names and loaded.builtin != "demo")
 
     def plan_for(effort: Effort) -> Plan:
@@ -118,14 +117,6 @@ def run(
     return hardware.as_main_sees(rows)
 
 
-def _directions(data: Data, wanted: str | None) -> list[Direction]:
-    forward = Direction(*data.pair)
-    both = {direction.label: direction for direction in (forward, forward.reversed())}
-    if wanted is not None and wanted not in both:
-        raise HfmtError(f"The direction must be {' or '.join(both)}, not {wanted!r}.")
-    return [direction for label, direction in both.items() if wanted in (None, label)]
-
-
 def _starting_model(model: str | Path, hub: Path) -> Existing:
     translator = Translator(model, hub)
     if translator.info is None:
@@ -133,7 +124,7 @@ def _starting_model(model: str | Path, hub: Path) -> Existing:
     return Existing(translator)
 
 
-def _given(data: Data, overrides: Mapping[str, Any], start: Existing | None) -> dict[str, Any]:
+def _given(data: JointData, overrides: Mapping[str, Any], start: Existing | None) -> dict[str, Any]:
     """The data file's settings, then the command's, then the starting model's shape."""
     given = validate(data.settings)
     if "epochs" in overrides:
@@ -142,6 +133,6 @@ def _given(data: Data, overrides: Mapping[str, Any], start: Existing | None) -> 
     if start is None:
         return given | dict(overrides)
     vocabulary = Vocabulary.load(start.vocabulary_folder)
-    for lang in (*data.pair, *data.related):
+    for lang in (*data.languages, data.partner, *data.related):
         vocabulary.tag(lang)
     return given | keeping_shape(start, overrides)

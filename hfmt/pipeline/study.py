@@ -3,37 +3,25 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from pathlib import Path
+from functools import cache, cached_property
 from typing import Any, Self
 
-from datasets import Dataset
-
-from hfmt.augment import selection
-from hfmt.augment.fragments import fragments
-from hfmt.augment.respelling import has_regular_changes, respell
 from hfmt.data.arrays import spread_rows
-from hfmt.data.cleaning import Report
-from hfmt.data.data import Data
 from hfmt.data.direction import Direction
 from hfmt.data.kinds import Kind
 from hfmt.data.schema import select
 from hfmt.errors import HfmtError
+from hfmt.pipeline.corpora import Corpora
 from hfmt.pipeline.planner import TrainingPlanner
 from hfmt.pipeline.stages.corpus import Corpus
 from hfmt.pipeline.stages.costs import epoch_tokens, training_work
 from hfmt.pipeline.stages.decoding import SetDecoding
-from hfmt.pipeline.stages.fingerprints import Fingerprints
-from hfmt.pipeline.stages.lookahead import Lookahead
 from hfmt.pipeline.stages.models import ModelStage
-from hfmt.pipeline.stages.scoring import Split
 from hfmt.pipeline.stages.training import Train
-from hfmt.pipeline.stages.transforming import Transform
 from hfmt.pipeline.stages.translating import Translate
 from hfmt.presets import runs_out_of_data, shares_a_model, size_for
 from hfmt.settings import Settings
 
-_FRAGMENTS_A_PAIR, _FRAGMENTS_A_PAIR_AND_EPOCH, _FRAGMENTS_IN_A_SENTENCE = 12, 0.5, 3
 # Text is cut back later than steps are: a sentence is translated once, and then trained on often.
 _TEXT_SHARE_FOR_STEP_SHARE = 2
 
@@ -67,43 +55,17 @@ class Effort:
 
 
 @dataclass(frozen=True)
-class SharedState:
-    """What outlives one drawing of the plan. A time limit draws it many times, and nothing is hashed twice."""
+class Study(Corpora):
+    """The corpora, and the ways to train on them. Under `paper`, each direction's model takes its half of them."""
 
-    corpora: dict[int, Corpus] = field(default_factory=dict)
-    can_be_respelt: dict[str, bool] = field(default_factory=dict)
-    trainings: dict[str, Train] = field(default_factory=dict)
-    synthetic_reports: dict[str, Report] = field(default_factory=dict)
-    fingerprints: Fingerprints = field(default_factory=Fingerprints)
-    lookahead: Lookahead = field(default_factory=Lookahead)
-
-
-@dataclass(frozen=True)
-class Study:
-    """Corpora come in lists that cover both directions. Under `paper`, each direction's model takes its half."""
-
-    data: Data
-    out: Path
     preset: str
     overrides: Mapping[str, Any]
     seed: int
+    # Those that the run scores and publishes.
     directions: Sequence[Direction]
     init: ModelStage | None = None
     effort: Effort = Effort()
     name: str = "model"
-    shared: SharedState = field(default_factory=SharedState)
-
-    @property
-    def low_resource(self) -> str:
-        return self.data.pair[0]
-
-    @property
-    def partner(self) -> str:
-        return self.data.pair[1]
-
-    @property
-    def related_languages(self) -> list[str]:
-        return list(self.data.related)
 
     @property
     def settings(self) -> Settings:
@@ -124,52 +86,18 @@ class Study:
     def with_effort(self, effort: Effort) -> Self:
         return replace(self, effort=effort)
 
-    def pairs(self) -> list[Corpus]:
-        return _both_ways([self._own])
+    def only(self, languages: Sequence[str]) -> Self:
+        """The same study, with the corpora and directions of these low-resource languages alone."""
+        if unknown := [lang for lang in languages if lang not in self.languages]:
+            raise HfmtError(f"{unknown[0]!r} is none of the low-resource languages {', '.join(self.languages)}.")
+        asked = [direction for direction in self.directions if self.data.member(direction).pair[0] in languages]
+        return replace(self, focus=languages, directions=asked)
 
-    def related(self) -> list[Corpus]:
-        return _both_ways(self._related)
-
-    def respelt(self) -> list[Corpus]:
-        """`related()`, spelt more like the low-resource language where the two have regular changes."""
-        return _both_ways(map(self._respelt, self._related))
-
-    def fragments(self) -> list[Corpus]:
-        """Phrases cut from `pairs()`. An epoch draws one for every two pairs, from up to twelve times as many."""
-        whole, rows = self._own, _FRAGMENTS_A_PAIR * self._own.rows
-        becomes = {
-            "origin": f"fragments of {whole.origin}",
-            "kind": Kind.FRAGMENTS,
-            "rows": rows,
-            "words": whole.words / _FRAGMENTS_IN_A_SENTENCE,
-        }
-        cut = self.transform(fragments, whole, becomes=becomes, rows=rows)
-        return _both_ways([cut.repeated(_FRAGMENTS_A_PAIR_AND_EPOCH / _FRAGMENTS_A_PAIR)])
-
-    def mono(self) -> list[Corpus]:
-        return [self._corpus(rows, Kind.MONOLINGUAL, lang) for lang, rows in self.data.mono.items()]
-
-    def pair_text(self) -> list[Corpus]:
-        """Each side of the pair, as monolingual text."""
-        return self._own.sides()
-
-    def related_text(self) -> list[Corpus]:
-        """The other side of the related pairs, which the low-resource language has no translation of."""
-        return [corpus.side("target") for corpus in self._related]
-
-    def training_text(self) -> list[Corpus]:
-        """Each side of each real parallel corpus, as monolingual text."""
-        return [side for corpus in (self._own, *self._related) for side in corpus.sides()]
-
-    def scored_splits(self, direction: Direction) -> dict[str, Split]:
-        def directed(rows: Dataset) -> Corpus:
-            corpus = self._corpus(rows, Kind.REAL, self.low_resource, self.partner)
-            return corpus if direction.source == self.low_resource else corpus.reversed()
-
-        held = {"dev": self.data.dev, "test": self.data.test}
-        return {
-            name: Split(directed(rows), directed(self.data.as_given.get(name, rows))) for name, rows in held.items()
-        }
+    def for_each_language(self, recipe: Callable[[Self], System]) -> System:
+        """One system, made of what `recipe` makes of each low-resource language's own study."""
+        systems = [recipe(self.only([lang])) for lang in self.languages]
+        models = {direction: model for system in systems for direction, model in system.models.items()}
+        return System([corpus for system in systems for corpus in system.corpora], models)
 
     def train(
         self,
@@ -188,19 +116,22 @@ class Study:
         if not corpora or any(corpus.target_lang is None for corpus in corpora):
             raise HfmtError("train takes a list of parallel corpora. Make pairs of monolingual text first.")
         name, is_shared = name or self.name, shares_a_model(self.preset, {**self.overrides, **settings})
+        name = self._named_for_languages(name)
+
+        # Languages share a model, unless they start from different ones.
+        @cache
+        def model_for(ways: tuple[bool, ...], first: ModelStage | None) -> ModelStage | None:
+            own = [corpus for corpus in corpora if self._is_from_partner(corpus.direction) in ways]
+            served = [direction for direction in self._dev if self._is_from_partner(direction) in ways]
+            label = name if is_shared else f"{name} {self.data.label_for(served)}"
+            dev = [self._dev[direction] for direction in served]
+            return self._train(label, [*own, *denoise], dev, first, length, settings) if own else None
+
         models = {}
         for direction in self._dev:
-            served = list(self._dev) if is_shared else [direction]
-            own = [corpus for corpus in corpora if self._direction_of(corpus.source_lang) in served]
-            if own:
-                models[direction] = self._train(
-                    name if is_shared else f"{name} {direction.label}",
-                    [*own, *denoise],
-                    [self._dev[known] for known in served],
-                    start.models[direction] if start else None,
-                    length,
-                    settings,
-                )
+            ways = (False, True) if is_shared else (self._is_from_partner(direction),)
+            if model := model_for(ways, start.models[direction] if start else None):
+                models[direction] = model
         return System(list(corpora), models)
 
     def denoise(
@@ -208,8 +139,9 @@ class Study:
     ) -> System:
         """One model, pre-trained to restore noised text, for `train` to start from."""
         languages = {text.source_lang for text in texts}
-        sides = self._dev[self._direction_of(self.low_resource)].sides()
-        model = self._train(name, texts, [dev for dev in sides if dev.source_lang in languages], None, length, settings)
+        sides = [side for lang in self.languages for side in self._dev[Direction(lang, self.partner)].sides()]
+        dev = [side for side in sides if side.source_lang in languages]
+        model = self._train(self._named_for_languages(name), texts, dev, None, length, settings)
         return System([], dict.fromkeys(self._dev, model))
 
     def back_translate(
@@ -232,48 +164,19 @@ class Study:
         only: Iterable[str] | None = None,
         beam: int | None = None,
     ) -> list[Corpus]:
-        wanted, corpora = [self.low_resource, *self.related_languages] if only is None else list(only), []
+        wanted, corpora = [*self.languages, *self.related_languages] if only is None else list(only), []
         for text in texts:
             lang = text.source_lang
             if lang != self.partner and lang not in wanted:
                 continue
-            if (model := system.models.get(self._direction_of(lang))) is None:
-                raise HfmtError(f"{text.origin} cannot be translated: the system trained on nothing from {lang}.")
             for target in wanted if lang == self.partner else [self.partner]:
+                if (model := system.models.get(self._scored_as(Direction(lang, target)))) is None:
+                    raise HfmtError(f"{text.origin} cannot be translated: the system trained on nothing from {lang}.")
                 share = _TEXT_SHARE_FOR_STEP_SHARE * self.effort.share(Translate.identifier_for(model, text, target))
                 stage = Translate(self.out, model, _part_of(text, share), target, beam)
                 strict, reports = model.settings.filter_synthetic, self.shared.synthetic_reports
                 corpora.append(stage.pairs(kind, strict=strict, held_out=self.data.held_out, reports=reports))
         return corpora
-
-    def transform(
-        self,
-        function: Callable[..., Dataset],
-        corpus: Corpus,
-        *others: Corpus,
-        becomes: Mapping[str, Any] | None = None,
-        **options: Any,
-    ) -> Corpus:
-        """`function(dataset, *others, **options)` as a cached stage.
-
-        `becomes` tells the plan of a new `origin`, `kind`, `rows`, `source_lang` or `target_lang`.
-        """
-        stage = Transform(self.out, function, [corpus, *others], options, self.shared.fingerprints)
-        made, held_out = replace(corpus, **(becomes or {})), self.data.held_out
-        return replace(
-            made,
-            kind=Kind(made.kind),
-            load=lambda: stage.load(made.origin, held_out),
-            describe=lambda: held_out.fingerprint,
-            inputs=[stage],
-        )
-
-    def most_similar(self, text: Corpus, rows: int) -> Corpus:
-        """The `rows` sentences of a monolingual corpus that most resemble the training text of its language."""
-        if text.rows <= rows:
-            return text
-        examples = next(side for side in self.training_text() if side.source_lang == text.source_lang)
-        return self.transform(selection.most_similar, text, examples, becomes={"rows": rows}, rows=rows)
 
     def choose_length_penalty(self, system: System) -> System:
         """Each direction's best on dev, unless the run was given one."""
@@ -285,54 +188,41 @@ class Study:
         return replace(system, models=tuned)
 
     def need(self, corpora: list[Corpus], missing: Callable[[Direction], str]) -> list[Corpus]:
-        """The same corpora, if some serve each direction that this run asks for."""
-        served = {self._direction_of(corpus.source_lang) for corpus in corpora}
+        """The same corpora, if some go each way that this run asks for. The languages of one model help each other."""
+        own = [corpus.direction for corpus in corpora if self._scored_as(corpus.direction) in self._dev]
+        ways = set(map(self._is_from_partner, own))
         for direction in self.directions:
-            if direction not in served:
-                hint = f" (or run only --direction {direction.reversed().label})" if served else ""
+            if self._is_from_partner(direction) not in ways:
+                others = [other for other in self._dev if self._is_from_partner(other) in ways]
+                hint = f" (or run only --direction {self.data.label_for(others)})" if others else ""
                 raise MissingCorpusError(missing(direction) + hint)
         return corpora
 
-    @property
-    def _own(self) -> Corpus:
-        return self._corpus(self.data.train, Kind.REAL, self.low_resource, self.partner)
-
-    @property
-    def _related(self) -> list[Corpus]:
-        return [self._corpus(rows, Kind.RELATED, lang, self.partner) for lang, rows in self.data.related.items()]
-
     @cached_property
     def _dev(self) -> dict[Direction, Corpus]:
-        directions = map(self._direction_of, self.data.pair)
+        directions = (one for one in self.data.directions() if self.data.member(one).pair[0] in self.languages)
         return {direction: self.scored_splits(direction)["dev"].scored for direction in directions}
 
     @cached_property
     def _planner(self) -> TrainingPlanner:
-        size = size_for(self.data.sentence_pairs + sum(corpus.rows for corpus in self._related), self.effort.cap)
-        dev_tokens, shared = epoch_tokens(list(self._dev.values())), self.shared
+        pairs = sum(data.sentence_pairs for data in self.data.members) + sum(map(len, self.data.related.values()))
+        size, shared = size_for(pairs, self.effort.cap), self.shared
+        dev_tokens = epoch_tokens(list(self._dev.values()))
         return TrainingPlanner(
             self.out, self.preset, self.overrides, self.seed, size, dev_tokens, shared.lookahead, shared.trainings
         )
 
-    def _corpus(self, rows: Dataset, kind: Kind, source_lang: str, target_lang: str | None = None) -> Corpus:
-        if id(rows) not in self.shared.corpora:
-            origin = f"{source_lang}-{target_lang}" if target_lang else f"mono.{source_lang}"
-            self.shared.corpora[id(rows)] = Corpus.of(rows, origin, kind, source_lang, target_lang)
-        return self.shared.corpora[id(rows)]
+    def _named_for_languages(self, name: str) -> str:
+        """A time limit knows trainings by their names, so those of different languages must differ."""
+        return name if self.languages == self.data.languages else f"{name} {'+'.join(self.languages)}"
 
-    def _respelt(self, related: Corpus) -> Corpus:
-        verdicts = self.shared.can_be_respelt
-        if related.source_lang not in verdicts:
-            verdicts[related.source_lang] = has_regular_changes(related.load(), self.data.train)
-        if not verdicts[related.source_lang]:
-            return related
-        becomes = {"origin": f"respelt {related.origin}", "kind": Kind.RESPELT}
-        return self.transform(respell, related, self._own, becomes=becomes)
+    def _is_from_partner(self, direction: Direction) -> bool:
+        return direction.source == self.partner
 
-    def _direction_of(self, source_lang: str) -> Direction:
-        """A related language goes with the low-resource one."""
-        forward = Direction(*self.data.pair)
-        return forward.reversed() if source_lang == self.partner else forward
+    def _scored_as(self, direction: Direction) -> Direction:
+        """A related language goes with its low-resource one."""
+        forward = Direction(*self.data.member(direction).pair)
+        return forward.reversed() if self._is_from_partner(direction) else forward
 
     def _train(
         self,
@@ -344,13 +234,9 @@ class Study:
         own_settings: Mapping[str, Any],
     ) -> ModelStage:
         respelt = {corpus.source_lang: corpus for corpus in corpora if corpus.kind is Kind.RESPELT}
-        vocabulary_text = [self._own, *(respelt.get(corpus.source_lang, corpus) for corpus in self._related)]
+        vocabulary_text = [*self._own, *(respelt.get(corpus.source_lang, corpus) for corpus in self._related)]
         length *= self.effort.share(Train.identifier_for(name))
         return self._planner.plan(name, corpora, dev, vocabulary_text, start or self.init, length, own_settings)
-
-
-def _both_ways(corpora: Iterable[Corpus]) -> list[Corpus]:
-    return [directed for corpus in corpora for directed in (corpus, corpus.reversed())]
 
 
 def _part_of(text: Corpus, share: float) -> Corpus:

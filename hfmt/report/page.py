@@ -82,7 +82,7 @@ def _blocks(study: StudyResults, translations: Translations, cache: ReportCache)
 def _facts(study: StudyResults) -> list[str]:
     setup = study.setup
     seeds = sorted({result.seed for result in study.results})
-    facts = [" ↔ ".join(setup.pair)] if setup.pair else []
+    facts = [f"{', '.join(sorted([setup.pair[0], *setup.trained_with]))} ↔ {setup.pair[1]}"] if setup.pair else []
     facts += [f"related: {', '.join(setup.related)}"] if setup.related else []
     facts.append(f"seed{'s' if len(seeds) > 1 else ''} {', '.join(map(str, seeds))}")
     return facts + _settings(study) + sorted({result.hardware for result in study.results if result.hardware})

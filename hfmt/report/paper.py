@@ -60,8 +60,9 @@ def has_paper_training_data(result: Result) -> bool:
         return True
     real = [corpus for corpus in result.mix if corpus.kind is Kind.REAL]
     pairs = sum(corpus.rows for corpus in real if (corpus.source_lang, corpus.target_lang) == result.languages)
+    is_alone = result.recipe == "bilingual" and not result.trained_with
     # Cleaning takes out a few pairs.
-    return result.recipe == "bilingual" and abs(pairs - TRAINING_PAIRS) <= 0.03 * TRAINING_PAIRS
+    return is_alone and abs(pairs - TRAINING_PAIRS) <= 0.03 * TRAINING_PAIRS
 
 
 def comparability(results: Sequence[Result]) -> str:

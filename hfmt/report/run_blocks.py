@@ -41,8 +41,11 @@ class Trained:
 
     @property
     def served(self) -> str:
-        first = self.directions[0]
-        return str(first) if len(self.directions) == 1 else f"{first.source} ↔ {first.target}"
+        sources, targets = (list(dict.fromkeys(side)) for side in zip(*self.directions, strict=True))
+        if set(sources).isdisjoint(targets):
+            return f"{', '.join(sources)} → {', '.join(targets)}"
+        partner = (self.result.pair or self.directions[0])[1]
+        return f"{', '.join(lang for lang in dict.fromkeys(sources + targets) if lang != partner)} ↔ {partner}"
 
 
 def models(study: StudyResults) -> list[Trained]:

@@ -77,7 +77,7 @@ class StudyResults:
     def directions(self) -> list[Direction]:
         """Out of the low-resource language first."""
         directions = {result.languages for result in self.results}
-        return sorted(directions, key=lambda direction: ([direction.source] != self.setup.pair[:1], direction))
+        return sorted(directions, key=lambda direction: ([direction.source] == self.setup.pair[1:], direction))
 
     @cached_property
     def splits(self) -> list[str]:

@@ -31,9 +31,8 @@ def numbered(start, stop):
 
 def prepared(*entries, history=None, **named):
     parts = [("train", rows) for rows in entries] + list(named.items())
-    return prepare(
-        [Part(role, ("az", "en"), pairs(rows), Report(role)) for role, rows in parts], history or History(), None
-    )
+    file = [Part(role, ("az", "en"), pairs(rows), Report(role)) for role, rows in parts]
+    return prepare([file], history or History(), None)[0]
 
 
 def remembering(data, earlier=None):

@@ -11,6 +11,7 @@ from hfmt import settings
 from hfmt.augment import alignment
 from hfmt.augment.fragments import fragments
 from hfmt.data.direction import Direction
+from hfmt.data.joint import JointData
 from hfmt.pipeline import catalogue
 from hfmt.pipeline.plan import Plan
 from hfmt.pipeline.stages.fingerprints import Fingerprints
@@ -84,7 +85,7 @@ def test_a_transform_that_changes_its_own_state_keeps_its_key_for_the_run():
 
 
 def keys(demo, **overrides):
-    study = Study(demo, Path("unused"), "tuned", overrides, 1, [Direction("az", "en")])
+    study = Study(JointData.of(demo), Path("unused"), "tuned", overrides, 1, [Direction("az", "en")])
     return [stage.key for stage in Plan(study, catalogue.find(["best", "bt_train"]), bertscore=False).stages]
 
 

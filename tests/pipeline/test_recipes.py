@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from hfmt.data.direction import Direction
+from hfmt.data.joint import JointData
 from hfmt.data.schema import pair_dataset
 from hfmt.errors import HfmtError
 from hfmt.pipeline import catalogue
@@ -71,7 +72,7 @@ EXPECTED = {
 
 
 def study(data, preset="paper", directions=(INTO, OUT_OF)):
-    return Study(data, Path("unused"), preset, {}, 1, directions)
+    return Study(JointData.of(data), Path("unused"), preset, {}, 1, directions)
 
 
 def described(model):

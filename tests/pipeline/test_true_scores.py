@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import hfmt
+from hfmt.data.datafile import load_joint
 from hfmt.data.history import History
 from hfmt.data.schema import mono_dataset
 from hfmt.evaluation.models import doubts
@@ -114,12 +115,11 @@ def test_too_little_time_is_an_error_before_training(run, data_file, tmp_path, m
 
 
 def test_too_little_data_is_an_error_for_check_and_train_alike(run, pairs_file, data_file, tiny, tmp_path):
-    from hfmt.data.datafile import load_data
     from hfmt.settings import Settings
 
     endless = pairs_file(change=lambda *sides: tuple(side[:-1] * 12 for side in sides))
     with pytest.raises(hfmt.HfmtError, match="100% of the pairs have over 64 tokens"):
-        checks.count_too_long(load_data(endless, pair=PAIR), Settings(**tiny))
+        checks.count_too_long(load_joint(endless, pair=PAIR), Settings(**tiny))
     with pytest.raises(hfmt.HfmtError, match="100% of the pairs have over 64 tokens"):
         run("best", endless, pair=PAIR)
     data = data_file()
@@ -131,11 +131,10 @@ def test_too_little_data_is_an_error_for_check_and_train_alike(run, pairs_file, 
 
 
 def test_check_and_train_count_the_same_long_pairs(run, pairs_file, tiny, capsys):
-    from hfmt.data.datafile import load_data
     from hfmt.settings import Settings
 
     data, shape = pairs_file(), {"max_length": 28, "vocabulary": "joint"}
-    count = checks.count_too_long(load_data(data, pair=PAIR), Settings(**tiny | shape))
+    count = checks.count_too_long(load_joint(data, pair=PAIR), Settings(**tiny | shape))
     run("best", data, shape, pair=PAIR, direction="az-en", quiet=False)
     assert count > 0
     assert f" {count} pairs of az-en left out as over 28 tokens" in capsys.readouterr().out

@@ -10,6 +10,8 @@ from statistics import fmean
 
 from hfmt.data.direction import Direction
 from hfmt.data.history import History
+from hfmt.data.joining import joint_name
+from hfmt.data.joint import JointData
 from hfmt.decoding.translator import Translator
 from hfmt.errors import HfmtError, NewerFormatError
 from hfmt.evaluation.scoring import score
@@ -83,15 +85,16 @@ class Naming:
     def _name(self, plan: Plan, cells: list[Cell]) -> str:
         study, recipe = plan.study, cells[0].recipe
         if self.given is not None:
-            return _with_direction(f"{self.given}-{recipe}" if len(plan.recipes) > 1 else self.given, cells)
+            return _told_apart(f"{self.given}-{recipe}" if len(plan.recipes) > 1 else self.given, study.data, cells)
         method = [recipe]
         if study.preset == "paper":
             method.append("paper")
         if study.seed != 1:
             method.append(f"seed{study.seed}")
-        usual = _with_direction(_safe([study.data.name, *method]), cells)
+        data = study.data
+        usual = _told_apart(_safe([data.name, *method]), data, cells)
         if self._is_of_other_languages(usual, cells):
-            return _with_direction(_safe([study.data.name, *study.data.pair, *method]), cells)
+            return _told_apart(_safe([data.name, joint_name(data.languages), data.partner, *method]), data, cells)
         return usual
 
     def _is_of_other_languages(self, name: str, cells: list[Cell]) -> bool:
@@ -111,11 +114,18 @@ def _safe(parts: list[str]) -> str:
     return re.sub(r"[^\w.+-]+", "-", "-".join(parts)).lstrip("-_.+")
 
 
-def _with_direction(name: str, cells: list[Cell]) -> str:
+def _told_apart(name: str, data: JointData, cells: list[Cell]) -> str:
+    """The name, with what the model serves if that is only one way, or only some of the run's languages."""
     local_hub.check_name(name)
-    direction = _safe([cells[0].direction.label])
-    is_clear = cells[0].scored.model.settings.both_directions or name.endswith(direction)
-    return name if is_clear else local_hub.check_name(f"{name}-{direction}")
+    model = cells[0].scored.model
+    served = [dev.direction for dev in model.dev]
+    languages = list(dict.fromkeys(data.member(direction).pair[0] for direction in served))
+    endings = [] if model.settings.both_directions else [data.label_for(served)]
+    if languages != data.languages and len(served) > 1:
+        endings.insert(0, joint_name(languages))
+    ending = _safe(endings)
+    is_clear = not ending or (name.endswith(ending) and not data.is_several)
+    return name if is_clear else local_hub.check_name(f"{name}-{ending}")
 
 
 def _dev_scores(publication: Publication, holder: Translator) -> tuple[float, float]:

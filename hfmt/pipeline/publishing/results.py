@@ -29,7 +29,9 @@ def publish_results(
 ) -> list[Result]:
     """`overrides` is what the user set, with `minutes` and `init`."""
     data, results = plan.study.data, []
-    held_out = History(dev=LineSet.with_runs(data.dev), test=LineSet.with_runs(data.test))
+    held_out = History.joined(
+        History(dev=LineSet.with_runs(one.dev), test=LineSet.with_runs(one.test)) for one in data.members
+    )
     about = _about_the_study(plan) | {"overrides": dict(overrides), "mono_size": mono_size}
     methods = _about_the_methods(plan, is_timed="minutes" in overrides)
     for publication in naming.publications(plan):
@@ -47,7 +49,7 @@ def publish_results(
 
 def _about_the_study(plan: Plan) -> dict[str, Any]:
     study, data = plan.study, plan.study.data
-    held = [split.scored for split in study.scored_splits(Direction(*data.pair)).values()]
+    held = [split.scored for one in data.members for split in study.scored_splits(Direction(*one.pair)).values()]
     corpora = [*study.pairs(), *study.related(), *held]
     return {
         "preset": study.preset,
@@ -55,9 +57,7 @@ def _about_the_study(plan: Plan) -> dict[str, Any]:
         "data": data.name,
         "data_key": digest([data.name, data.settings, [corpus.key for corpus in corpora]]),
         "builtin": data.builtin,
-        "pair": list(data.pair),
         "related": list(data.related),
-        "caveats": data.caveats,
     }
 
 
@@ -82,7 +82,12 @@ def _about_the_methods(plan: Plan, *, is_timed: bool) -> dict[str, dict[str, Any
 
 
 def _results(plan: Plan, cell: Cell, about: Mapping[str, Any]) -> list[Result]:
+    data = plan.study.data
+    own = data.member(cell.direction)
     shared = {
+        "pair": list(own.pair),
+        "trained_with": [lang for lang in data.languages if lang != own.pair[0]],
+        "caveats": own.caveats,
         "recipe": cell.recipe,
         "direction": cell.direction.label,
         "source_lang": cell.direction.source,
