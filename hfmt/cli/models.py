@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from hfmt.cli.options import Hub, Model
 from hfmt.errors import HfmtError
+from hfmt.evaluation.names import TITLES, UNSTATED_METRIC, key_of
 from hfmt.model import hub as local_hub
 from hfmt.model.folder import INFO, ModelInfo
 from hfmt.terminal import console, table
@@ -21,7 +22,7 @@ class _Row(NamedTuple):
     directions: str
     steps: str
     test_set: str
-    bleu: str
+    scores: str
 
 
 def models(hub: Hub = Path(local_hub.DEFAULT)) -> None:
@@ -35,9 +36,9 @@ def models(hub: Hub = Path(local_hub.DEFAULT)) -> None:
             problems.append(str(error))
     sets = {row.test_set for row in rows} - {""}
     notes = ["Scores compare only on the same test set."] if len(sets) > 1 or _UNKNOWN in sets else []
-    if any(_DOUBTED in row.bleu for row in rows):
+    if any(_DOUBTED in row.scores for row in rows):
         notes.append(f"{_DOUBTED} marks a score that cannot be vouched for. The run's report says why.")
-    headings = ["Name", "Revision", "Published (UTC)", "Directions", "Steps", "Test set", "test BLEU"]
+    headings = ["Name", "Revision", "Published (UTC)", "Directions", "Steps", "Test set", "Test scores"]
     if rows or not problems:
         console().print(table(headings, rows) if rows else f"The hub {hub} has no models.")
     for note in notes:
@@ -57,7 +58,9 @@ def _revisions(hub: Path, name: str) -> list[_Row]:
             by_set: dict[str, list[dict[str, Any]]] = {}
             for score in (score for score in entry["scores"] if score["split"] == "test"):
                 by_set.setdefault(score.get("set", _UNKNOWN), []).append(score)
-            scored = [_Row(*about, _steps(scores[0]), test_set, _bleu(scores)) for test_set, scores in by_set.items()]
+            scored = [
+                _Row(*about, _steps(scores[0]), test_set, _leading(scores)) for test_set, scores in by_set.items()
+            ]
             rows += scored or [_Row(*about, "", "", "")]
     return rows
 
@@ -66,8 +69,12 @@ def _steps(score: dict[str, Any]) -> str:
     return f"{score['steps']:,}" if "steps" in score else ""
 
 
-def _bleu(scores: list[dict[str, Any]]) -> str:
-    listed = ", ".join(f"{score['direction']} {score['bleu']:.2f}" for score in scores)
+def _leading(scores: list[dict[str, Any]]) -> str:
+    def describe(score: dict[str, Any]) -> str:
+        key = key_of(score.get("metric", UNSTATED_METRIC))
+        return f"{score['direction']} {score[key]:.2f} {TITLES[key]}"
+
+    listed = ", ".join(map(describe, scores))
     # A score from before caveats were recorded has not been checked for any.
     return f"{listed} {_DOUBTED}" if any(score.get("caveats", True) for score in scores) else listed
 

@@ -8,16 +8,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from hfmt.cli.options import Bertscore, Columns, Engine, Hub, Json, Model, Out, Pair
+from hfmt.evaluation.names import SIGNATURE_KEYS, TITLES
 from hfmt.model.hub import DEFAULT
 from hfmt.terminal import console, table
-
-_METRICS = {"bleu": "BLEU", "chrf": "chrF", "chrfpp": "chrF++", "bertscore": "BERTScore"}
-_SIGNATURES = {
-    "signature": "BLEU",
-    "chrf_signature": "chrF",
-    "chrfpp_signature": "chrF++",
-    "bertscore_signature": "BERTScore",
-}
 
 
 def score(
@@ -80,10 +73,10 @@ def _show(rows: Sequence[dict[str, Any]], name: str, as_json: bool) -> None:
             + (f" (p = {chance:.3f})" if chance else "")
         )
 
-    metrics, screen = [metric for metric in _METRICS if metric in rows[0]], console()
+    metrics, screen = [metric for metric in TITLES if metric in rows[0]], console()
     cells = [[row[name], *(cell(row, metric) for metric in metrics)] for row in rows]
-    screen.print(table([name.capitalize(), *(_METRICS[metric] for metric in metrics)], cells))
+    screen.print(table([name.capitalize(), *(TITLES[metric] for metric in metrics)], cells))
     for line in dict.fromkeys(
-        f"{title}: {row[key]}" for key, title in _SIGNATURES.items() for row in rows if key in row
+        f"{TITLES[metric]}: {row[key]}" for metric, key in SIGNATURE_KEYS.items() for row in rows if key in row
     ):
         screen.print(line, style="dim", soft_wrap=True)

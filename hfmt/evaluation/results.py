@@ -10,7 +10,9 @@ from pydantic import BaseModel, ConfigDict, FiniteFloat, model_validator
 from hfmt.data.direction import Direction
 from hfmt.data.kinds import Kind
 from hfmt.errors import HfmtError
+from hfmt.evaluation.names import UNSTATED_METRIC, key_of
 from hfmt.files import check_format, read_json, write_json
+from hfmt.settings import Metric
 
 FORMAT = 1
 RESULTS = "results.json"
@@ -81,6 +83,7 @@ class Result(BaseModel):
     set: str | None = None
     seed: int
 
+    metric: Metric = UNSTATED_METRIC
     bleu: FiniteFloat
     chrf: FiniteFloat
     chrfpp: FiniteFloat | None = None
@@ -122,6 +125,10 @@ class Result(BaseModel):
     def languages(self) -> Direction:
         return Direction(self.source_lang, self.target_lang)
 
+    @property
+    def leading_score(self) -> float:
+        return getattr(self, key_of(self.metric))
+
     def as_row(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_unset=True)
 
@@ -129,6 +136,12 @@ class Result(BaseModel):
     def _give_kinds_to_rows_without(self) -> Self:
         for entry in (entry for entry in self.mix if "kind" not in entry.model_fields_set):
             entry.kind = self._kind_of(entry)
+        return self
+
+    @model_validator(mode="after")
+    def _check_the_leading_score(self) -> Self:
+        if self.leading_score is None:
+            raise ValueError(f"its metric is {self.metric}, but it has no such score")
         return self
 
     def _kind_of(self, entry: MixEntry) -> Kind:

@@ -7,6 +7,7 @@ from pathlib import Path
 from rich.filesize import decimal
 
 from hfmt.data.arrays import spread_rows
+from hfmt.evaluation.names import TITLES, led_by
 from hfmt.evaluation.results import Result
 from hfmt.model import hardware
 from hfmt.model.hub import DEFAULT
@@ -52,7 +53,7 @@ def summarise(plan: Plan, results: Sequence[Result], hub: Path, report: Path, di
     commands = []
     for direction in plan.study.directions:
         cells = [cell for cell in plan.cells if cell.direction == direction]
-        winner = max(cells, key=lambda cell: result(cell, "dev").bleu)
+        winner = max(cells, key=lambda cell: result(cell, "dev").leading_score)
         _show_samples(winner, display)
         name = str(result(winner, "dev").name)
         words = ["hfmt", "translate", name, "--from", direction.source, "--to", direction.target]
@@ -68,15 +69,15 @@ def summarise(plan: Plan, results: Sequence[Result], hub: Path, report: Path, di
 
 
 def _show_scores(dev_and_test: Sequence[tuple[Result, Result]], display: Display) -> None:
-    metrics = {"bleu": "BLEU", "chrf": "chrF"}
-    if dev_and_test[0][1].bertscore is not None:
-        metrics["bertscore"] = "BERTScore"
+    first, _ = dev_and_test[0]
+    keys = led_by(first.metric) + ([] if first.bertscore is None else ["bertscore"])
     rows = [
-        [dev.recipe, dev.direction, f"{dev.steps:,}", f"{dev.epochs:,g}", f"{dev.bleu:.2f}"]
-        + [f"{getattr(test, metric):.2f}" for metric in metrics]
+        [dev.recipe, dev.direction, f"{dev.steps:,}", f"{dev.epochs:,g}", f"{dev.leading_score:.2f}"]
+        + [f"{getattr(test, key):.2f}" for key in keys]
         for dev, test in dev_and_test
     ]
-    headings = ["Recipe", "Direction", "Steps", "Epochs", "dev BLEU", *(f"test {name}" for name in metrics.values())]
+    scores = [f"dev {TITLES[keys[0]]}", *(f"test {TITLES[key]}" for key in keys)]
+    headings = ["Recipe", "Direction", "Steps", "Epochs", *scores]
     display.say()
     display.console.print(table(headings, rows, range(2, len(headings))))
 

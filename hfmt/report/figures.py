@@ -44,7 +44,7 @@ STYLE = {
 
 
 class Bar(NamedTuple):
-    bleu: float
+    score: float
     interval: float | None
     paper: float | None
 
@@ -72,22 +72,22 @@ def svg(draw: Callable[["Figure", Any], None]) -> Callable[[Any], str]:
 
 
 @svg
-def bleu_bars(figure: "Figure", panels: BarPanels) -> None:
+def score_bars(figure: "Figure", panels: BarPanels) -> None:
     recipes = _recipes(panels)
     left = 0.3 + 0.08 * max(len(_label(recipe)) for recipe in recipes)
     grid = _panels(figure, panels, height=0.27 * len(recipes) + 0.1, left=left, right=0.2, gap=0.35, below=0.35)
     for column, (axes, (_, bars)) in enumerate(zip(grid, panels, strict=True)):
-        ends = [max(bar.bleu + (bar.interval or 0), bar.paper or 0) for bar in bars.values()]
+        ends = [max(bar.score + (bar.interval or 0), bar.paper or 0) for bar in bars.values()]
         longest = max(*ends, 1)
         places = [recipes.index(recipe) for recipe in bars]
         colours = [look(recipe).colour for recipe in bars]
-        axes.barh(places, [bar.bleu for bar in bars.values()], height=0.66, color=colours, alpha=0.85)
+        axes.barh(places, [bar.score for bar in bars.values()], height=0.66, color=colours, alpha=0.85)
         for place, bar, end in zip(places, bars.values(), ends, strict=True):
             if bar.interval:
-                axes.plot([bar.bleu - bar.interval, bar.bleu + bar.interval], [place] * 2, color=INK, linewidth=1.1)
+                axes.plot([bar.score - bar.interval, bar.score + bar.interval], [place] * 2, color=INK, linewidth=1.1)
             if bar.paper is not None:
                 axes.plot(bar.paper, place, "D", color="white", markeredgecolor=INK, markersize=5.5)
-            axes.text(end + 0.025 * longest, place, f"{bar.bleu:.2f}", va="center", size=9)
+            axes.text(end + 0.025 * longest, place, f"{bar.score:.2f}", va="center", size=9)
         axes.set(xlim=(0, 1.14 * longest), ylim=(len(recipes) - 0.4, -0.6), yticks=[])
         if column % 2 == 0:
             axes.set_yticks(range(len(recipes)), map(_label, recipes), color=INK)

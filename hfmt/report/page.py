@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from hfmt.evaluation.names import SIGNATURE_KEYS, TITLES
 from hfmt.evaluation.results import RESULTS
 from hfmt.evaluation.significance import RESAMPLES
 from hfmt.report import paper, run_blocks, score_blocks
@@ -14,16 +15,11 @@ from hfmt.report.studies import StudyResults, group_studies
 from hfmt.report.translations import Translations, add_uncertainty
 
 DEMO_NOTE = "The demo corpus is generated. Its scores show that the pipeline works, not which method suits real text."
-SIGNATURES = {
-    "BLEU": "signature",
-    "chrF": "chrf_signature",
-    "chrF++": "chrfpp_signature",
-    "BERTScore": "bertscore_signature",
-}
 GLOSSARY = {
     "Scores": "Means over seeds, with their sample standard deviation (sd). BLEU and chrF are sacreBLEU's, on cased, "
     "detokenised text. BERTScore is F1 with idf weights.",
-    "95% CI": f"How far BLEU moves when the scored lines are resampled {RESAMPLES:,} times, averaged over seeds. "
+    "Metric": "The first score of a table is the one by which its runs chose, and by which dev chooses the best.",
+    "95% CI": f"How far the score moves when the scored lines are resampled {RESAMPLES:,} times, averaged over seeds. "
     "It says nothing of how much another seed would differ.",
     "Gain": "The difference from the baseline: multilingual if it was run, else bilingual.",
     "p": "The paired bootstrap test against the baseline's run with the same seed, or else its lowest seed. "
@@ -107,21 +103,20 @@ def _index(studies: list[StudyResults], sections: list[Section]) -> Section:
             best = study.ranked(direction)[0]
             recipe = Text(best.recipe, best.first.method_key[:8], "name")
             scored_on = f"{study.splits[0]} {best.first.set or 'unknown'}"
-            rows.append(
-                [name if place == 0 else "", str(direction), recipe, scored_on, f"{best.bleu:.2f}", str(len(cells))]
-            )
+            score = Text(f"{best.score(study.metric):.2f}", TITLES[study.metric])
+            rows.append([name if place == 0 else "", str(direction), recipe, scored_on, score, str(len(cells))])
     note = (
         "Runs that differ in their text, preset, settings or recipe's code are separate studies. "
         "Two scores compare only if they are on the same set."
     )
-    table = Table("", ["Study", "Direction", "Best on dev", "Set", "BLEU", "Recipes"], rows, numbers_from=4)
+    table = Table("", ["Study", "Direction", "Best on dev", "Set", "Score", "Recipes"], rows, numbers_from=4)
     return Section("studies", "Studies", [], [Paragraph(note), table])
 
 
 def _provenance(study: StudyResults) -> Group:
     signatures = {
-        (metric, result.target_lang, signature): None
-        for metric, field in SIGNATURES.items()
+        (TITLES[metric], result.target_lang, signature): None
+        for metric, field in SIGNATURE_KEYS.items()
         for result in study.results
         if (signature := getattr(result, field))
     }

@@ -3,6 +3,7 @@
 from statistics import StatisticsError, correlation
 
 from hfmt.data.direction import Direction
+from hfmt.evaluation.names import TITLES, led_by
 from hfmt.report import figures, paper
 from hfmt.report.cache import ReportCache
 from hfmt.report.document import Block, Figure, Group, Heading, Headline, Headlines, Paragraph, Table, Text
@@ -16,30 +17,35 @@ PaperScores = dict[Direction, dict[str, float]]
 
 
 def headlines(study: StudyResults) -> Headlines:
-    cards = []
+    cards, metric = [], study.metric
     for direction, cells in study.leading_cells.items():
         best, baseline = study.ranked(direction)[0], study.baseline(direction)
         detail = f"from {best.recipe}"
         if len(cells) > 1 and study.cells(direction, "dev"):
             detail += " (the best on dev)"
         if baseline and baseline is not best:
-            detail += f", {best.bleu - baseline.bleu:+.2f} over {baseline.recipe}"
-            if (p_value := best.p_value("bleu")) is not None:
+            detail += f", {best.score(metric) - baseline.score(metric):+.2f} over {baseline.recipe}"
+            if (p_value := best.p_value(metric)) is not None:
                 detail += f" ({_p_text(p_value)})"
-        label = f"{direction}, {study.splits[0]} BLEU"
-        cards.append(Headline(label, f"{best.bleu:.2f}", detail))
+        label = f"{direction}, {study.splits[0]} {TITLES[metric]}"
+        cards.append(Headline(label, f"{best.score(metric):.2f}", detail))
     return Headlines(cards)
 
 
 def overview(study: StudyResults, reported: PaperScores, cache: ReportCache) -> list[Block]:
-    panels = []
+    panels, metric = [], study.metric
+    # The paper reports BLEU alone.
+    drawn = reported if metric == "bleu" else {}
     for direction, cells in study.leading_cells.items():
-        theirs = reported.get(direction, {})
-        bars = {name: figures.Bar(cell.bleu, cell.mean("bleu_ci"), theirs.get(name)) for name, cell in cells.items()}
+        theirs = drawn.get(direction, {})
+        bars = {
+            name: figures.Bar(cell.score(metric), cell.mean(f"{metric}_ci"), theirs.get(name))
+            for name, cell in cells.items()
+        }
         panels.append((str(direction), bars))
-    caption = f"BLEU on the {study.splits[0]} set. Lines are 95% confidence intervals."
-    caption += " Diamonds are the paper's scores." if reported else ""
-    blocks: list[Block] = [Heading("All recipes"), Figure(caption, *cache.figure(figures.bleu_bars, panels))]
+    caption = f"{TITLES[metric]} on the {study.splits[0]} set. Lines are 95% confidence intervals."
+    caption += " Diamonds are the paper's scores." if drawn else ""
+    blocks: list[Block] = [Heading("All recipes"), Figure(caption, *cache.figure(figures.score_bars, panels))]
     for split in study.splits:
         leads = split == study.splits[0]
         tables = [
@@ -54,24 +60,24 @@ def overview(study: StudyResults, reported: PaperScores, cache: ReportCache) -> 
 def _overview_table(study: StudyResults, direction: Direction, split: str, theirs: dict[str, float]) -> Table:
     cells, baseline = study.cells(direction, split), study.baseline(direction, split)
     winners = [cell.recipe for cell in study.ranked(direction)[:1] if len(cells) > 1]
-    rows = [
-        {
-            "Recipe": Text(recipe, cell.first.description, "name"),
-            "BLEU": _mean(cell, "bleu", "strong" if recipe in winners else ""),
-            "95% CI": _interval(cell),
-            "Paper": _reported(theirs, recipe),
-            "BLEU gain": _gain(cell, baseline, "bleu"),
-            "chrF": _mean(cell, "chrf"),
-            "chrF gain": _gain(cell, baseline, "chrf"),
-            "chrF++": _mean(cell, "chrfpp"),
-            "BERTScore": _mean(cell, "bertscore"),
+    compared = led_by(study.setup.metric)
+
+    def row(recipe: str, cell: Cell) -> dict[str, Text]:
+        made = {"Recipe": Text(recipe, cell.first.description, "name")}
+        for key in dict.fromkeys([*compared, *TITLES]):
+            leads = key == study.metric
+            made[TITLES[key]] = _mean(cell, key, "strong" if leads and recipe in winners else "")
+            made |= {"95% CI": _interval(cell, key)} if leads else {}
+            made |= {"Paper": _reported(theirs, recipe)} if key == "bleu" else {}
+            made |= {f"{TITLES[key]} gain": _gain(cell, baseline, key)} if key in compared else {}
+        return made | {
             "Length": NOTHING if (ratio := cell.mean("length_ratio")) is None else Text(f"{ratio:.2f}"),
             "Steps": _count(cell, "steps"),
             "Epochs": _count(cell, "epochs"),
             "Seeds": Text(str(len(cell.results))),
         }
-        for recipe, cell in cells.items()
-    ]
+
+    rows = [row(recipe, cell) for recipe, cell in cells.items()]
     columns = [column for column in rows[0] if any(row[column] is not NOTHING for row in rows)]
     return Table(f"{direction}, {split}", columns, [[row[column] for column in columns] for row in rows])
 
@@ -129,7 +135,7 @@ def bertscore_figures(study: StudyResults, cache: ReportCache) -> list[Block]:
         points = {}
         for recipe, cell in cells.items():
             if (bertscore := cell.mean("bertscore")) is not None:
-                points[recipe] = (cell.bleu, bertscore)
+                points[recipe] = (cell.score("bleu"), bertscore)
         if points:
             title = f"Figure {len(panels) + 1}. {direction}"
             panels.append((title, {recipe: [point] for recipe, point in points.items()}))
@@ -164,8 +170,8 @@ def _count(cell: Cell, name: str) -> Text:
     return Text("–".join(ends)) if ends else NOTHING
 
 
-def _interval(cell: Cell) -> Text:
-    interval = cell.mean("bleu_ci")
+def _interval(cell: Cell, name: str) -> Text:
+    interval = cell.mean(f"{name}_ci")
     return NOTHING if interval is None else Text(f"±{interval:.2f}", style="muted")
 
 

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from hfmt.data.direction import Direction
 from hfmt.errors import HfmtError
+from hfmt.evaluation.names import key_of
 from hfmt.evaluation.results import Result
 from hfmt.report.looks import BASELINES, recipe_rank
 
@@ -23,6 +24,8 @@ class TestedResult(Result):
     bleu_p: float | None = None
     chrf_ci: float | None = None
     chrf_p: float | None = None
+    chrfpp_ci: float | None = None
+    chrfpp_p: float | None = None
 
 
 @dataclass
@@ -39,9 +42,9 @@ class Cell:
     def recipe(self) -> str:
         return self.first.recipe
 
-    @property
-    def bleu(self) -> float:
-        return fmean(self.values("bleu"))
+    def score(self, name: str) -> float:
+        """The mean of a score that the results have."""
+        return fmean(self.values(name))
 
     def run_with_seed(self, seed: int) -> TestedResult:
         """The run to pair with one of another recipe: the same seed's, else the first."""
@@ -73,6 +76,11 @@ class StudyResults:
         """A row to read the shared fields from: the newest."""
         return self.results[-1]
 
+    @property
+    def metric(self) -> str:
+        """The key of the score that ranks the recipes and leads the tables."""
+        return key_of(self.setup.metric)
+
     @cached_property
     def directions(self) -> list[Direction]:
         """Out of the low-resource language first."""
@@ -96,7 +104,8 @@ class StudyResults:
         """The leading split's cells, the best on dev first. Test chooses nothing, unless there is no dev at all."""
         cells = self.cells(direction)
         judged = self.cells(direction, "dev") or cells
-        return sorted(cells.values(), key=lambda cell: -judged[cell.recipe].bleu if cell.recipe in judged else math.inf)
+        scores = {recipe: cell.score(self.metric) for recipe, cell in judged.items()}
+        return sorted(cells.values(), key=lambda cell: -scores.get(cell.recipe, -math.inf))
 
     @cached_property
     def leading_cells(self) -> dict[Direction, dict[str, Cell]]:
@@ -135,7 +144,7 @@ def _checked(row: dict[str, Any], place: str) -> TestedResult:
         return TestedResult.model_validate(row)
     except ValidationError as error:
         problem = error.errors()[0]
-        field = ".".join(map(str, problem["loc"]))
+        field = ".".join(map(str, problem["loc"])) or "metric"
         raise HfmtError(f"{place} has no usable `{field}`: {problem['msg']}.") from error
 
 

@@ -11,7 +11,7 @@ from hfmt.evaluation.texts import scored_lines
 from hfmt.report.cache import ReportCache, cache_key
 from hfmt.report.studies import Cell, StudyResults, TestedResult
 
-UNCERTAINTY = ("bleu_ci", "bleu_p", "chrf_ci", "chrf_p")
+UNCERTAINTY = ("bleu_ci", "bleu_p", "chrf_ci", "chrf_p", "chrfpp_ci", "chrfpp_p")
 
 
 class Translations:

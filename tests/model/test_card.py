@@ -41,6 +41,6 @@ def test_the_card_has_scores_and_metadata_but_no_path_or_sentence(trained, demo)
     assert ModelCard(text).data.pipeline_tag == "translation"
     assert ModelCard(text).data.language == ["az", "en", "tr"]
     for row in trained:
-        assert f"| {row['direction']} | {row['split']} | {row['bleu']:.2f} |" in text
+        assert f"| {row['direction']} | {row['split']} | {row['chrf']:.2f} | {row['bleu']:.2f} |" in text
     assert str(folder.parents[2]) not in text
     assert not any(line in text for line in demo.train[:]["source"])

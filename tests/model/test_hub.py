@@ -116,12 +116,13 @@ def test_models_lists_the_newest_revision_first(published, hub, capsys):
 
 
 def test_models_marks_different_test_sets_and_doubtful_scores(published, hub, capsys):
-    for folder, test_set, caveats in zip(published, ("f00d", "beef"), ([], ["Too high."]), strict=True):
-        card.publish(folder, hub, "mine", [result(set=test_set, caveats=caveats, steps=1200, epochs=3)])
+    runs = [("f00d", [], "bleu"), ("beef", ["Too high."], "chrf")]
+    for folder, (test_set, caveats, metric) in zip(published, runs, strict=True):
+        card.publish(folder, hub, "mine", [result(set=test_set, caveats=caveats, steps=1200, epochs=3, metric=metric)])
     with pytest.raises(SystemExit, match="0"):
         main(["models", "--hub", str(hub)])
     *_, new, old, sets, doubts = (" ".join(line.split()) for line in capsys.readouterr().out.splitlines())
-    assert new.endswith("1,200 beef az-en 12.35 ?")
-    assert old.endswith("1,200 f00d az-en 12.35")
+    assert new.endswith("1,200 beef az-en 30.00 chrF ?")
+    assert old.endswith("1,200 f00d az-en 12.35 BLEU")
     assert "only on the same test set" in sets
     assert "cannot be vouched for" in doubts

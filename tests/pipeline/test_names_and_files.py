@@ -26,7 +26,7 @@ def test_a_name_moves_only_to_a_model_that_is_no_worse_unless_replaced(run, data
     weak = Path(rows[0]["model"])
     assert hfmt.Translator("m", hub).folder == good
     assert hfmt.Translator(rows[0]["name"], hub).folder == weak
-    assert f"m stays with m@{good.name}, since the new model is worse on dev" in capsys.readouterr().out
+    assert f"m stays with m@{good.name}, since the new model is worse on dev (chrF " in capsys.readouterr().out
     (weak / "README.md").write_text("My licence.")
     assert run("bilingual", data, name="m", replace=True)[1] == []
     assert (weak / "README.md").read_text() == "My licence."

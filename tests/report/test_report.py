@@ -272,3 +272,16 @@ def test_steps_are_shown_and_fragments_are_not_the_pair(report, row):
     cells = tables(page, "qaa-x-lo → qab, test")[0]["best"]
     assert (cells["Steps"], cells["Epochs"]) == ("1,000–1,001", "2.5")
     assert list(tables(page, "Examples in one pass")[0]["best"].values())[3:] == ["20", "0", "70", "90"]
+
+
+@pytest.mark.parametrize(
+    ("stated", "title", "winner"),
+    [({}, "BLEU", "bilingual"), ({"metric": "chrf"}, "chrF", "bt_train"), ({"metric": "chrf++"}, "chrF++", "best")],
+)
+def test_the_metric_chooses_the_winner_and_leads_the_tables(report, row, stated, title, winner):
+    strengths = {"bilingual": "bleu", "bt_train": "chrf", "best": "chrfpp"}
+    page = report(*(row(recipe, split="dev", **stated, **{key: 99}) for recipe, key in strengths.items()))
+    (table,) = tables(page, "qaa-x-lo → qab, dev")
+    assert f"dev {title}99.00from {winner}" in page.text_content()
+    assert list(table[winner])[:3] == ["Recipe", title, "95% CI"]
+    assert "p = " in table["best"][f"{title} gain"]

@@ -11,12 +11,13 @@ from jinja2 import Environment, PackageLoader
 from hfmt.data import languages
 from hfmt.data.history import History, history_file
 from hfmt.errors import HfmtError
+from hfmt.evaluation.names import SIGNATURE_KEYS, TITLES, UNSTATED_METRIC, led_by
 from hfmt.evaluation.results import Result
 from hfmt.model import hub
 from hfmt.model.folder import LENGTH_SLACK, ModelInfo
 
 _SHARED_FIELDS = {
-    *("direction", "split", "set", "bleu", "chrf", "bertscore", "signature", "caveats"),
+    *("direction", "split", "set", "metric", "caveats", *TITLES, *SIGNATURE_KEYS.values()),
     *("recipe", "data", "builtin", "preset", "seed", "steps", "epochs"),
 }
 
@@ -43,7 +44,9 @@ def publish(
 
     def card(scores: list[dict[str, Any]]) -> str:
         template = templates.get_template("card.md.jinja")
-        return template.render(name=name, info=info, scores=scores, slack=LENGTH_SLACK, **metadata)
+        keys = [*led_by(scores[-1].get("metric", UNSTATED_METRIC) if scores else UNSTATED_METRIC), "bertscore"]
+        metrics = {"titles": {key: TITLES[key] for key in keys}, "signature": SIGNATURE_KEYS[keys[0]]}
+        return template.render(name=name, info=info, scores=scores, slack=LENGTH_SLACK, **metrics, **metadata)
 
     scores = [result.model_dump(mode="json", include=_SHARED_FIELDS, exclude_unset=True) for result in results]
     with hub.lock(hub_folder / hub.check_name(name)):

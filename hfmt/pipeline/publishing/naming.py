@@ -14,12 +14,14 @@ from hfmt.data.joining import joint_name
 from hfmt.data.joint import JointData
 from hfmt.decoding.translator import Translator
 from hfmt.errors import HfmtError, NewerFormatError
+from hfmt.evaluation.names import TITLES, key_of
 from hfmt.evaluation.scoring import score
 from hfmt.evaluation.texts import Texts
 from hfmt.model import hub as local_hub
 from hfmt.model.folder import ModelInfo
 from hfmt.pipeline.plan import Cell, Plan
 from hfmt.pipeline.stages.models import ModelStage
+from hfmt.settings import Metric
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Naming:
                     "or --replace to take this one over."
                 )
 
-    def verdict(self, publication: Publication) -> tuple[bool, str]:
+    def verdict(self, publication: Publication, metric: Metric) -> tuple[bool, str]:
         """Whether the model takes its name, and what the user must be told of that."""
         name = publication.name
         current = local_hub.current_revision(self.hub / name)
@@ -70,15 +72,16 @@ class Naming:
         if self._is_of_other_languages(name, publication.cells):
             return False, f"{name} stays with {holder}, a model of other languages."
         try:
-            new, old = _dev_scores(publication, Translator(str(self.hub / holder)))
+            new, old = _dev_scores(publication, Translator(str(self.hub / holder)), key_of(metric))
         except NewerFormatError as error:
             return False, f"{name} stays with {holder}, which cannot be compared: {error}"
         except HfmtError as error:
             return True, f"{moved}, which cannot be used: {error}"
+        scores = f"{TITLES[key_of(metric)]} {new:.2f} against {old:.2f}"
         if new >= old:
-            return True, f"{moved} (dev BLEU {new:.2f} against {old:.2f})."
+            return True, f"{moved} (dev {scores})."
         return False, (
-            f"{name} stays with {holder}, since the new model is worse on dev (BLEU {new:.2f} against {old:.2f}). "
+            f"{name} stays with {holder}, since the new model is worse on dev ({scores}). "
             "To move it all the same, run this again with --replace."
         )
 
@@ -128,8 +131,8 @@ def _told_apart(name: str, data: JointData, cells: list[Cell]) -> str:
     return name if is_clear else local_hub.check_name(f"{name}-{ending}")
 
 
-def _dev_scores(publication: Publication, holder: Translator) -> tuple[float, float]:
-    """The new model's BLEU and the holder's, on this run's dev, over the directions that both translate."""
+def _dev_scores(publication: Publication, holder: Translator, key: str) -> tuple[float, float]:
+    """The new model's score and the holder's, on this run's dev, over the directions that both translate."""
     history, new, old = History(), [], []
     # The holder is no worse for a damaged history.
     with suppress(HfmtError):
@@ -144,6 +147,6 @@ def _dev_scores(publication: Publication, holder: Translator) -> tuple[float, fl
             if is_fair.mean() >= 1 / 2:
                 texts = Texts(*(list(compress(lines, is_fair)) for lines in texts))
             theirs = holder.translate(texts.sources, *cell.direction)
-            new.append(score(texts.hypotheses, texts.references, lang=cell.direction.target)["bleu"])
-            old.append(score(theirs, texts.references, lang=cell.direction.target)["bleu"])
+            new.append(score(texts.hypotheses, texts.references, lang=cell.direction.target)[key])
+            old.append(score(theirs, texts.references, lang=cell.direction.target)[key])
     return fmean(new), fmean(old)

@@ -37,7 +37,7 @@ def publish_results(
     for publication in naming.publications(plan):
         found = [one for cell in publication.cells for one in _results(plan, cell, about | methods[cell.recipe])]
         with local_hub.lock(naming.hub / publication.name):
-            takes_name, news = naming.verdict(publication)
+            takes_name, news = naming.verdict(publication, plan.study.settings.metric)
             model = publication.model.model_folder
             folder = card.publish(model, naming.hub, publication.name, found, held_out, takes_name=takes_name)
         if news:
@@ -54,6 +54,7 @@ def _about_the_study(plan: Plan) -> dict[str, Any]:
     return {
         "preset": study.preset,
         "seed": study.seed,
+        "metric": study.settings.metric,
         "data": data.name,
         "data_key": digest([data.name, data.settings, [corpus.key for corpus in corpora]]),
         "builtin": data.builtin,

@@ -8,6 +8,7 @@ from hfmt.data.schema import column
 from hfmt.data.text import read_lines
 from hfmt.decoding.translator import Translator
 from hfmt.evaluation.confidence import check_confidence
+from hfmt.evaluation.names import TITLES, key_of
 from hfmt.evaluation.scoring import score
 from hfmt.evaluation.texts import Texts, scored_lines
 from hfmt.files import digest, read_json, write_json, write_lines
@@ -53,7 +54,8 @@ class Score(Stage):
         translator = self.model.translator()
         scores = {name: self._score(name, translator, folder) for name in self.splits}
         write_json(folder / _SCORES, scores)
-        return f"dev BLEU {scores['dev']['bleu']:.2f}"
+        key = key_of(self.model.settings.metric)
+        return f"dev {TITLES[key]} {scores['dev'][key]:.2f}"
 
     def _is_assessed(self, split: str) -> bool:
         """Confidence was fitted on dev, so only test can check it."""
