@@ -32,6 +32,7 @@ for command in (
     training.recipes,
     models.models,
     scoring.report,
+    scoring.add,
     models.export,
     training.clean,
 ):

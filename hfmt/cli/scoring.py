@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from hfmt.cli.options import Bertscore, Columns, Engine, Hub, Json, Model, Out, Pair
+from hfmt.errors import HfmtError
 from hfmt.evaluation.names import SIGNATURE_KEYS, TITLES
 from hfmt.model.hub import DEFAULT
 from hfmt.terminal import console, table
@@ -58,6 +59,30 @@ def report(out: Out = Path("runs")) -> None:
     from hfmt.report import write_report
 
     print(write_report(out))
+
+
+def add(
+    name: Annotated[str, Argument(help="What the report calls the system.")],
+    outputs: Annotated[list[str], Argument(metavar="DIRECTION=FILE...", help="Its translations, as in es-gn=dev.gn.")],
+    split: Annotated[
+        str | None, Option(help="dev, test or a set's hash, if the number of lines does not tell.")
+    ] = None,
+    out: Annotated[Path, Option(help="The folder of the runs to compare with.")] = Path("runs"),
+    as_json: Json = False,
+) -> None:
+    """Score an outside system's translations, and set them beside a folder's runs in its report."""
+    files: dict[str, str] = {}
+    for output in outputs:
+        direction, _, path = output.partition("=")
+        if not path or direction in files:
+            raise HfmtError(f"Give each direction once, with its file, as in es-gn=dev.gn, not {output!r}.")
+        files[direction] = path
+    from hfmt.report import add_system, write_report
+
+    rows = add_system(name, files, out, split)
+    _show(rows if as_json else [row | {"set": f"{row['direction']} {row['split']}"} for row in rows], "set", as_json)
+    if not as_json:
+        print(f"Report: {write_report(out)}")
 
 
 def _show(rows: Sequence[dict[str, Any]], name: str, as_json: bool) -> None:

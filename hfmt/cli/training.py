@@ -24,11 +24,11 @@ def train(
     columns: Columns = None,
     direction: Annotated[str | None, Option(help="Only these directions, such as az-en, or en-all.")] = None,
     preset: Annotated[str, Option(help="tuned or paper.")] = "tuned",
-    minutes: Annotated[float | None, Option(help="Fit the whole run into this time.")] = None,
+    minutes: Annotated[float | None, Option(help="Fit the whole run, or each seed's, into this time.")] = None,
     init: Annotated[str | None, Option(metavar="MODEL", help="Start from a published model's weights.")] = None,
     mono_size: MonoSize = None,
     assignments: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting.")] = None,
-    seed: Annotated[int, Option(help="Changes training, not the data.")] = 1,
+    seed: Annotated[str, Option(metavar="N[,N...]", help="Changes training, not the data. Several run in turn.")] = "1",
     bertscore: Bertscore = False,
     out: Annotated[Path, Option(help="The folder for results, the report and the cache.")] = Path("runs"),
     hub: Annotated[Path | None, Option(help="Where to publish.  [default: OUT/hub]")] = None,
@@ -41,6 +41,10 @@ def train(
     for assignment in assignments or []:
         if "=" not in assignment:
             raise HfmtError(f"--set takes KEY=VALUE, as in --set dropout=0.2, not {assignment!r}.")
+    try:
+        seeds = [int(one) for one in seed.split(",")]
+    except ValueError:
+        raise HfmtError(f"--seed takes whole numbers with commas, as in --seed 1,2,3, not {seed!r}.") from None
     from hfmt.model import hardware
     from hfmt.pipeline.run import run
 
@@ -56,7 +60,7 @@ def train(
         mono_size=mono_size,
         minutes=minutes,
         init=init,
-        seed=seed,
+        seed=seeds,
         bertscore=bertscore,
         out=out,
         hub=hub,

@@ -18,6 +18,7 @@ class Data:
     pair: tuple[str, str]
     train: Dataset
     dev: Dataset
+    # With no rows, if the data file says that there is none to score.
     test: Dataset
     related: dict[str, Dataset] = field(default_factory=dict)
     mono: dict[str, Dataset] = field(default_factory=dict)
@@ -27,6 +28,8 @@ class Data:
     builtin: str | None = None
     # Dev and test as the user's files have them, with the rows that cannot be scored in their places.
     as_given: dict[str, Dataset] = field(default_factory=dict)
+    # By language, each line of a test set that has no references, blank ones too.
+    test_sources: dict[str, Dataset] = field(default_factory=dict)
     held_out: HeldOut = field(default_factory=HeldOut)
     reports: list[Report] = field(default_factory=list)
     # The reports of `train` alone.

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow.compute as pc
 from datasets import Dataset
 
+from hfmt.data import moses
 from hfmt.data.builtin.ted import is_ted, ted_data
 from hfmt.data.cleaning import Report, drop_blank
 from hfmt.data.data import Data
@@ -20,9 +21,9 @@ from hfmt.data.joining import agreed_settings, check_pairs, joint_name, without_
 from hfmt.data.joint import JointData
 from hfmt.data.loading import corrections_origin, make_request, read_corpus
 from hfmt.data.manifest import Entry, FileList, Manifest, read_manifest
-from hfmt.data.preparation import CORRECTIONS, HELD_ROLES, WORDS, Part, prepare, title
-from hfmt.data.schema import column, pair_dataset, select
-from hfmt.data.text import without_compression
+from hfmt.data.preparation import CORRECTIONS, HELD_ROLES, TEST_SOURCES, WORDS, Part, prepare, title
+from hfmt.data.schema import column, mono_dataset, pair_dataset, select
+from hfmt.data.text import normalize, read_lines, without_compression
 from hfmt.data.word_lists import find_word_lists
 from hfmt.errors import HfmtError
 
@@ -40,6 +41,7 @@ class _Source:
     settings: dict[str, Any]
     read: Callable[[], tuple[list[Part], list[str]]]
     builtin: str | None = None
+    scores_a_test: bool = True
 
 
 def load_joint(
@@ -67,11 +69,11 @@ def load_joint(
     settings = agreed_settings({source.spec: source.settings for source in sources}, given)
     read = [source.read() for source in sources]
     files, notices = without_repeats([parts for parts, _ in read])
+    without_test = [source.pair[0] for source in sources if not source.scores_a_test]
+    prepared = prepare(files, history or History(), mono_size, without_test)
     members = [
         replace(data, name=one.name, builtin=one.builtin, settings=one.settings, warnings=told + also + data.warnings)
-        for data, one, (_, told), also in zip(
-            prepare(files, history or History(), mono_size), sources, read, notices, strict=True
-        )
+        for data, one, (_, told), also in zip(prepared, sources, read, notices, strict=True)
     ]
     usual_name = joint_name([source.pair[0] for source in sources]) if len(sources) > 1 else sources[0].name
     return JointData(members, name or usual_name, settings)
@@ -128,7 +130,7 @@ def _source(
         parts, notices = _with_word_lists_told(parts)
         return parts, warnings + notices
 
-    return _Source(spec, _name_of(path), manifest.pair, manifest.settings, read)
+    return _Source(spec, _name_of(path), manifest.pair, manifest.settings, read, scores_a_test=manifest.scores_a_test)
 
 
 def _path_of(spec: str) -> Path:
@@ -200,7 +202,20 @@ def _read_parts(manifest: Manifest, folder: Path, with_mono: bool) -> list[Part]
                 parts += _with_corrections_apart(Part(role, languages, rows, request.report), entry)
             else:
                 parts.append(Part(role, languages, rows, request.report))
-    return parts
+    return parts + [
+        _test_sources(lang, path, folder, manifest.detokenize) for lang, path in manifest.test_sources.items()
+    ]
+
+
+def _test_sources(lang: str, path: str, folder: Path, detokenize: bool) -> Part:
+    """Unlike monolingual text, the lines are never split, joined or left out."""
+    lines = read_lines(folder / _path_of(path))
+    lines = moses.detokenize(lines, lang) if detokenize else lines
+    as_given = mono_dataset(list(map(normalize, lines)), lang, f"test.{lang}")
+    part = _part(TEST_SOURCES, (lang,), as_given, Report(f"{title(TEST_SOURCES, (lang,))} ({path})"))
+    if not len(part.rows):
+        raise HfmtError(f"{path} holds no {lang} text.")
+    return part
 
 
 def _with_corrections_apart(part: Part, entry: Entry) -> list[Part]:

@@ -12,7 +12,8 @@ _LONGEST_NAME = 48
 
 def check_pairs(pairs: Sequence[tuple[str, tuple[str, str]]]) -> None:
     """`pairs` has each data file with its pair."""
-    (first, (_, partner)), seen = pairs[0], {}
+    first, (_, partner) = pairs[0]
+    seen: dict[str, str] = {}
     for spec, (lang, other) in pairs:
         if other != partner:
             raise HfmtError(

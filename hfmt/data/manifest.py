@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WrapValidator, model_validator
 from pydantic_core import ErrorDetails
 
 from hfmt.data.readers.aligned import FILE_SEPARATOR
@@ -64,7 +64,9 @@ class Manifest(BaseModel):
     train: Entries
     words: Entries | None = None
     dev: Entries | None = None
-    test: Entries | None = None
+    # `false` becomes no entries.
+    test: Annotated[Entries, WrapValidator(lambda value, check: [] if value is False else check(value))] | None = None
+    test_sources: dict[str, Annotated[str, Field(min_length=1)]] = {}
     related: dict[str, Entries] = {}
     mono: dict[str, Entries] = {}
     detokenize: bool = False
@@ -79,6 +81,19 @@ class Manifest(BaseModel):
             if lang not in known:
                 raise HfmtError(f"[mono] has text in {lang!r}, which is none of the languages {', '.join(known)}.")
         return self
+
+    @model_validator(mode="after")
+    def _check_test_sources(self) -> Self:
+        if self.test and self.test_sources:
+            raise HfmtError("[test_sources] is for a test set with no references, so leave out either it or test.")
+        for lang in self.test_sources:
+            if lang not in self.pair:
+                raise HfmtError(f"[test_sources] has {lang!r}, which is neither {' nor '.join(self.pair)}.")
+        return self
+
+    @property
+    def scores_a_test(self) -> bool:
+        return self.test != [] and not self.test_sources
 
 
 class FileList(BaseModel):
@@ -110,7 +125,7 @@ def read_manifest(path: Path) -> Manifest | FileList:
 
 def _refuse_misplaced_keys(table: dict[str, Any]) -> None:
     """TOML gives a key that is added at the end of the file to the last table."""
-    for section in ("related", "mono", "settings"):
+    for section in ("related", "mono", "test_sources", "settings"):
         for key in ("pair", "train", "words", "dev", "test", "detokenize"):
             if isinstance(table.get(section), dict) and not isinstance(table[section].get(key, {}), dict):
                 raise HfmtError(f"{key} stands under [{section}]. Move it to the top, above every [table].")
@@ -125,6 +140,8 @@ def _describe(error: ErrorDetails, kind: type[BaseModel]) -> str:
         return f"Unknown key {key!r}. " + (f"Did you mean {nearest[0]!r}?" if nearest else f"Use: {', '.join(keys)}.")
     if key == "pair":
         return 'pair must be the low-resource language and its partner, as in pair = ["az", "en"].'
+    if key.startswith("test_sources"):
+        return 'test_sources must name a file of lines for a language, as in test_sources = { es = "test.es" }.'
     if key == "languages":
         return 'languages must list data files, as in languages = ["gn.toml", "aym.toml"].'
     if error["type"] == "missing":

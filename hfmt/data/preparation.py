@@ -1,5 +1,6 @@
 """From the entries of a data file to its `Data`: cleaned, with dev and test drawn and kept out of all the rest."""
 
+from collections.abc import Container
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,10 +21,10 @@ from hfmt.data.word_lists import ROWS_A_SENTENCE
 from hfmt.errors import HfmtError
 
 HELD_ROLES = ("dev", "test")
-WORDS, CORRECTIONS = "words", "corrections"
+WORDS, CORRECTIONS, TEST_SOURCES = "words", "corrections", "test sources"
 # These join the pair's training data, and give no rows to dev or test.
 _NEVER_DRAWN = (WORDS, CORRECTIONS)
-_ROLES = ("train", *_NEVER_DRAWN, *HELD_ROLES, "related", "mono")
+_ROLES = ("train", *_NEVER_DRAWN, *HELD_ROLES, TEST_SOURCES, "related", "mono")
 NOT_SAMPLED = "outside the sample"
 TRAINED_ON = "that the starting model trained on"
 UNVOUCHED = (
@@ -51,23 +52,29 @@ def title(role: str, languages: tuple[str, ...]) -> str:
     return f"{role} {'-'.join(languages)}"
 
 
-def prepare(files: list[list[Part]], history: History, mono_size: int | None) -> list[Data]:
-    """Each file has the dev and test that it would have alone, and none of them trains on any other's."""
-    split = [_training_and_held(parts, history) for parts in files]
+def prepare(
+    files: list[list[Part]], history: History, mono_size: int | None, without_test: Container[str] = ()
+) -> list[Data]:
+    """Each file has the dev and test that it would have alone, and none of them trains on any other's.
+
+    No test set is drawn for the low-resource languages in `without_test`.
+    """
+    split = [_training_and_held(parts, history, parts[0].languages[0] not in without_test) for parts in files]
     held_out = HeldOut.union([LineSet(part.rows for _, held in split for part in held), history.dev, history.test])
     return [_assembled(training, held, held_out, history, mono_size) for training, held in split]
 
 
-def _training_and_held(parts: list[Part], history: History) -> tuple[list[Part], list[Part]]:
+def _training_and_held(parts: list[Part], history: History, has_test: bool) -> tuple[list[Part], list[Part]]:
     held = [_without_trained(part, history) for part in parts if part.role in HELD_ROLES]
-    training = [_cleaned(part) for part in parts if part.role not in HELD_ROLES]
+    held += [part for part in parts if part.role == TEST_SOURCES]
+    training = [_cleaned(part) for part in parts if part.role not in (*HELD_ROLES, TEST_SOURCES)]
     # Scores must stay true and comparable, so named and remembered sets win over corrections. Drawn ones give way.
     fixed = HeldOut.union([LineSet(part.rows for part in held), history.dev, history.test])
     training = [_without_held_out(part, fixed) if part.role in _NEVER_DRAWN else part for part in training]
     never_drawn = LineSet(part.rows for part in training if part.role in _NEVER_DRAWN)
     # Test first, so that a line which both could take is scored.
     for role, earlier_in_the_other in (("test", history.dev), ("dev", history.test)):
-        if not any(part.role == role for part in held):
+        if (has_test or role == "dev") and not any(part.role == role for part in held):
             taken = LineSet.union([LineSet(part.rows for part in held), earlier_in_the_other, never_drawn])
             training, drawn = _draw(training, role, taken, history)
             held.append(drawn)
@@ -88,7 +95,9 @@ def _assembled(
     repeats = [part.rows for part in by_role[CORRECTIONS] for _ in range(CORRECTION_REPEATS - 1)]
     words = sum(len(part.rows) for part in by_role[WORDS])
     train = concatenate([_join(own), *repeats])
-    dev, test = (_join(by_role[role]) for role in HELD_ROLES)
+    dev = _join(by_role["dev"])
+    test = _join(by_role["test"]) if by_role["test"] else select(dev, np.zeros(len(dev), bool))
+    given = {role: [part.as_given or part.rows for part in by_role[role]] for role in HELD_ROLES if by_role[role]}
     low_resource, partner = own[0].languages
     return Data(
         (low_resource, partner),
@@ -97,7 +106,8 @@ def _assembled(
         test,
         related={lang: _join(same) for lang, same in by_language("related").items()},
         mono={lang: _join_mono(same, mono_size) for lang, same in by_language("mono").items()},
-        as_given={role: concatenate([part.as_given or part.rows for part in by_role[role]]) for role in HELD_ROLES},
+        as_given={role: concatenate(rows) for role, rows in given.items()},
+        test_sources={part.languages[0]: part.as_given or part.rows for part in by_role[TEST_SOURCES]},
         held_out=held_out,
         reports=[part.report for same in by_role.values() for part in same],
         train_reports=[part.report for part in own],
@@ -167,7 +177,7 @@ def _warnings(test: Dataset, corrections: list[Part]) -> list[str]:
         for part in corrections
         if HELD_OUT in part.report.dropped
     ]
-    if len(test) < _FEW_TEST_ROWS:
+    if 0 < len(test) < _FEW_TEST_ROWS:
         warnings.append(f"Test has only {len(test):,} rows, so its scores are rough.")
     return warnings
 

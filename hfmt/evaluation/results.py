@@ -15,7 +15,7 @@ from hfmt.files import check_format, read_json, write_json
 from hfmt.settings import Metric
 
 FORMAT = 1
-RESULTS = "results.json"
+RESULTS, OUTSIDE = "results.json", "outside.json"
 IDENTITY = ("recipe", "direction", "split", "preset", "seed", "data_key", "overrides", "mono_size", "method_key")
 UNCHECKED = "These scores cannot be vouched for: the hfmt that made them could leave dev and test lines in training."
 # Rows that have no `kind` told it by the start of their origin.
@@ -120,10 +120,16 @@ class Result(BaseModel):
     sources: str | None = None
     references: str | None = None
     hypotheses: str | None = None
+    unscored_test: str | None = None
 
     @property
     def languages(self) -> Direction:
         return Direction(self.source_lang, self.target_lang)
+
+    @property
+    def scored_on(self) -> str:
+        """What results on the same lines share. A row that names no set compares only within its own data."""
+        return self.set or self.data_key
 
     @property
     def leading_score(self) -> float:
@@ -153,9 +159,9 @@ class Result(BaseModel):
         return Kind.REAL if {entry.source_lang, entry.target_lang} == set(self.languages) else Kind.RELATED
 
 
-def read_results(out: Path) -> list[dict[str, Any]]:
+def read_results(out: Path, name: str = RESULTS) -> list[dict[str, Any]]:
     """The rows in `out`; none if no run has finished there."""
-    path = out / RESULTS
+    path = out / name
     if not path.exists():
         return []
     rows = read_json(path)
@@ -168,13 +174,13 @@ def read_results(out: Path) -> list[dict[str, Any]]:
     return rows
 
 
-def add_results(out: Path, rows: list[dict[str, Any]]) -> None:
+def add_results(out: Path, rows: list[dict[str, Any]], name: str = RESULTS) -> None:
     """Add rows. One that repeats an earlier experiment takes that row's place."""
     out.mkdir(parents=True, exist_ok=True)
     with FileLock(out / f".{RESULTS}.lock"):
         added = [row | {"format": FORMAT} for row in rows]
-        by_identity = {_identity(row): row for row in read_results(out) + added}
-        write_json(out / RESULTS, list(by_identity.values()))
+        by_identity = {_identity(row): row for row in read_results(out, name) + added}
+        write_json(out / name, list(by_identity.values()))
 
 
 def _identity(row: dict[str, Any]) -> str:

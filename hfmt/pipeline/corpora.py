@@ -114,8 +114,13 @@ class Corpora:
             corpus = self._corpus(rows, Kind.REAL, *data.pair)
             return corpus.reversed() if direction.source == self.partner else corpus
 
-        held = {"dev": data.dev, "test": data.test}
+        held = {name: rows for name, rows in (("dev", data.dev), ("test", data.test)) if len(rows)}
         return {name: Split(directed(rows), directed(data.as_given.get(name, rows))) for name, rows in held.items()}
+
+    def test_sources(self, direction: Direction) -> Corpus | None:
+        """Those of a test set that has no references."""
+        rows = self.data.member(direction).test_sources.get(direction.source)
+        return None if rows is None else self._corpus(rows, Kind.MONOLINGUAL, direction.source)
 
     def transform(
         self,

@@ -40,9 +40,8 @@ class Plan:
         self.cells: list[Cell] = []
         for name, system in self.systems.items():
             for direction in study.directions:
-                scored = Score(
-                    study.out, for_users(study.out, system.models[direction]), study.scored_splits(direction)
-                )
+                model = for_users(study.out, system.models[direction])
+                scored = Score(study.out, model, study.scored_splits(direction), study.test_sources(direction))
                 self.cells.append(Cell(name, scored, BertScore(scored) if bertscore else None))
 
     @cached_property

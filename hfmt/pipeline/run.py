@@ -3,6 +3,8 @@
 import math
 import time
 from collections.abc import Mapping, Sequence
+from functools import partial
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +48,7 @@ def run(
     mono_size: int | None = None,
     minutes: float | None = None,
     init: str | Path | None = None,
-    seed: int = 1,
+    seed: int | Sequence[int] = 1,
     bertscore: bool = False,
     out: str | Path = "runs",
     hub: str | Path | None = None,
@@ -58,14 +60,15 @@ def run(
 ) -> list[dict[str, Any]]:
     """Train, score and publish, as `hfmt train` does, and return the rows added to results.json.
 
-    `minutes` counts from `started`, a `time.monotonic()` reading, or else from this call.
+    `minutes` counts from `started`, a `time.monotonic()` reading, or else from this call. Each of several seeds
+    is a run of its own, and has all of that time.
     """
     started, out = started or time.monotonic(), Path(out)
     naming = Naming(Path(hub or out / "hub"), name, replace)
     names, overrides = catalogue.split_names(recipe), validate(settings or {})
     recipes = catalogue.find(names)
     check_preset(preset)
-    check_seed(seed)
+    seeds = _seeds(seed)
     if minutes is not None and not 0 < minutes < math.inf:
         raise HfmtError(f"--minutes must be above 0, not {minutes}.")
     processes = hardware.processes()
@@ -83,38 +86,61 @@ def run(
             with_mono=not set(recipes) <= _WITHOUT_MONO,
             history=start.history() if start else None,
         )
-    study = Study(loaded, out, preset, _given(loaded, overrides, start), seed, loaded.directions(direction), start)
+    study = Study(loaded, out, preset, _given(loaded, overrides, start), seeds[0], loaded.directions(direction), start)
     bertscore = bertscore or ("paper" in names and loaded.builtin != "demo")
 
-    def plan_for(effort: Effort) -> Plan:
-        return Plan(study.with_effort(effort), recipes, bertscore=bertscore)
+    def plan_for(seed: int, effort: Effort) -> Plan:
+        return Plan(study.with_seed(seed).with_effort(effort), recipes, bertscore=bertscore)
 
-    plan = plan_for(Effort())
+    plans = {seed: plan_for(seed, Effort()) for seed in seeds}
+    plan = plans[study.seed]
     naming.publications(plan)
-    summary.show_plan(plan, minutes, display)
+    summary.show_plans(list(plans.values()), minutes, display)
     checks.check_enough_pairs(loaded)
     if dry_run:
         return []
-    for training in (plan_for(Effort(TIGHTEST_CAP)) if minutes else plan).trainings:
+    for training in (plan_for(study.seed, Effort(TIGHTEST_CAP)) if minutes else plan).trainings:
         checks.check_memory(training.settings)
     checks.check_scoring(plan)
-    naming.check(plan)
+    for plan in plans.values():
+        naming.check(plan)
 
+    asked = overrides | {key: one for key, one in {"minutes": minutes, "init": start and start.key}.items() if one}
+    # Every seed's time pays for starting up, so that it trains for as long as it would alone.
+    starting_up = time.monotonic() - started
+    rows: list[dict[str, Any]] = []
     with disk.in_use(out), disk.naming_exhaustion(out):
-        if minutes is None:
-            display.estimate_soon(plan.stages, on_cpu=hardware.device().type == "cpu")
-            for stage in plan.stages:
-                plan.build(stage, display)
-        else:
-            plan = Budget(minutes, started, plan_for, display).run()
-        rows = []
-        if processes.is_main_process:
-            extras = {key: value for key, value in {"minutes": minutes, "init": start and start.key}.items() if value}
-            results = publish_results(plan, naming, overrides | extras, mono_size, display)
-            rows = [result.as_row() for result in results]
-            add_results(out, rows)
-            summary.summarise(plan, results, naming.hub, write_report(out), display)
-    return hardware.as_main_sees(rows)
+        for seed, plan in plans.items():
+            if len(seeds) > 1:
+                display.say(f"\nSeed {seed}", "bold")
+            if minutes is None:
+                display.estimate_soon(plan.stages, on_cpu=hardware.device().type == "cpu")
+                for stage in plan.stages:
+                    plan.build(stage, display)
+            else:
+                plan = Budget(minutes, time.monotonic() - starting_up, partial(plan_for, seed), display).run()
+            added = _published(plan, naming, asked, mono_size, display) if processes.is_main_process else []
+            rows += hardware.as_main_sees(added)
+    return rows
+
+
+def _published(
+    plan: Plan, naming: Naming, asked: Mapping[str, Any], mono_size: int | None, display: Display
+) -> list[dict[str, Any]]:
+    results, out = publish_results(plan, naming, asked, mono_size, display), plan.study.out
+    rows = [result.as_row() for result in results]
+    add_results(out, rows)
+    summary.summarise(plan, results, naming.hub, write_report(out), display)
+    return rows
+
+
+def _seeds(given: int | Sequence[int]) -> list[int]:
+    seeds = list(dict.fromkeys(given)) if isinstance(given, Sequence) else [given]
+    if not seeds or not all(isinstance(seed, Integral) for seed in seeds):
+        raise HfmtError(f"The seed must be a whole number, or a list of them, not {given!r}.")
+    for seed in seeds:
+        check_seed(seed)
+    return seeds
 
 
 def _starting_model(model: str | Path, hub: Path) -> Existing:

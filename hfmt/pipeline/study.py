@@ -1,9 +1,10 @@
 """What a recipe works with. Its methods describe stages; none of them builds one."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, Self
 
 from hfmt.data.arrays import spread_rows
@@ -86,6 +87,9 @@ class Study(Corpora):
     def with_effort(self, effort: Effort) -> Self:
         return replace(self, effort=effort)
 
+    def with_seed(self, seed: int) -> Self:
+        return replace(self, seed=seed)
+
     def only(self, languages: Sequence[str]) -> Self:
         """The same study, with the corpora and directions of these low-resource languages alone."""
         if unknown := [lang for lang in languages if lang not in self.languages]:
@@ -117,21 +121,25 @@ class Study(Corpora):
             raise HfmtError("train takes a list of parallel corpora. Make pairs of monolingual text first.")
         name, is_shared = name or self.name, shares_a_model(self.preset, {**self.overrides, **settings})
         name = self._named_for_languages(name)
-
-        # Languages share a model, unless they start from different ones.
-        @cache
-        def model_for(ways: tuple[bool, ...], first: ModelStage | None) -> ModelStage | None:
-            own = [corpus for corpus in corpora if self._is_from_partner(corpus.direction) in ways]
-            served = [direction for direction in self._dev if self._is_from_partner(direction) in ways]
-            label = name if is_shared else f"{name} {self.data.label_for(served)}"
-            dev = [self._dev[direction] for direction in served]
-            return self._train(label, [*own, *denoise], dev, first, length, settings) if own else None
-
-        models = {}
+        # Directions share a model if they start from the same one and, under `paper`, go the same way.
+        groups: dict[tuple[str | None, bool], list[Direction]] = defaultdict(list)
         for direction in self._dev:
-            ways = (False, True) if is_shared else (self._is_from_partner(direction),)
-            if model := model_for(ways, start.models[direction] if start else None):
-                models[direction] = model
+            first = start.models[direction].trained.key if start else None
+            groups[first, not is_shared and self._is_from_partner(direction)].append(direction)
+        models: dict[Direction, ModelStage] = {}
+        for directions in groups.values():
+            way = self._is_from_partner(directions[0])
+            served = [one for one in self._dev if is_shared or self._is_from_partner(one) == way]
+            if own := [one for one in corpora if is_shared or self._is_from_partner(one.direction) == way]:
+                model = self._train(
+                    name if is_shared else f"{name} {self.data.label_for(served)}",
+                    [*own, *denoise],
+                    [self._dev[known] for known in served],
+                    start.models[directions[0]] if start else None,
+                    length,
+                    settings,
+                )
+                models |= dict.fromkeys(directions, model)
         return System(list(corpora), models)
 
     def denoise(

@@ -7,6 +7,7 @@ from pathlib import Path
 from rich.filesize import decimal
 
 from hfmt.data.arrays import spread_rows
+from hfmt.data.joint import JointData
 from hfmt.evaluation.names import TITLES, led_by
 from hfmt.evaluation.results import Result
 from hfmt.model import hardware
@@ -19,8 +20,16 @@ from hfmt.terminal import printable, table
 _SAMPLES = 2
 
 
-def show_plan(plan: Plan, minutes: float | None, display: Display) -> None:
-    study, data = plan.study, plan.study.data
+def show_plans(plans: Sequence[Plan], minutes: float | None, display: Display) -> None:
+    """There is one for each seed."""
+    _show_data(plans[0].study.data, display)
+    for plan in plans:
+        _show_plan(plan, minutes, display)
+    if minutes and len(plans) > 1:
+        display.say(f"Each of the {len(plans)} seeds has that time: {len(plans) * minutes:g} min in all.")
+
+
+def _show_data(data: JointData, display: Display) -> None:
     for report in data.reports:
         left_out = f" (left out: {report.describe_drops()})" if report.dropped else ""
         display.say(f"{report.name}: {report.kept:,} rows{left_out}")
@@ -28,7 +37,10 @@ def show_plan(plan: Plan, minutes: float | None, display: Display) -> None:
             display.say(report.describe_splits())
     for warning in (*data.warnings, *data.caveats, *hardware.notices()):
         display.say(f"Warning: {warning}", "yellow")
-    model = plan.describe_model()
+
+
+def _show_plan(plan: Plan, minutes: float | None, display: Display) -> None:
+    study, model = plan.study, plan.describe_model()
     display.say(f"\nPlan: preset {study.preset} ({model}), seed {study.seed}, on {hardware.describe()}", "bold")
     settings = plan.trainings[0].settings
     display.say(hardware.describe_path(settings.width // settings.heads, settings.precision))
@@ -43,10 +55,12 @@ def summarise(plan: Plan, results: Sequence[Result], hub: Path, report: Path, di
     def result(cell: Cell, split: str) -> Result:
         return by_cell[cell.recipe, cell.direction, split]
 
-    for synthetic in plan.study.shared.synthetic_reports.values():
-        if synthetic.dropped:
+    for synthetic in (plan.study.shared.synthetic_reports.get(stage.key) for stage in plan.stages):
+        if synthetic and synthetic.dropped:
             display.say(f"{synthetic.name}: kept {synthetic.kept:,}; dropped {synthetic.describe_drops()}", "dim")
-    _show_scores([(result(cell, "dev"), result(cell, "test")) for cell in plan.cells], display)
+    _show_scores(
+        [(result(cell, "dev"), by_cell.get((cell.recipe, cell.direction, "test"))) for cell in plan.cells], display
+    )
     for caveat in plan.study.data.caveats:
         display.say(caveat, "yellow")
 
@@ -61,6 +75,9 @@ def summarise(plan: Plan, results: Sequence[Result], hub: Path, report: Path, di
 
     display.say(f"\nReport: {report}")
     display.say(f"Translations of dev and test: {out / 'translations'}")
+    for one in results:
+        if one.unscored_test:
+            display.say(f"Test, unscored, {one.recipe} {one.direction}: {out / one.unscored_test}")
     held, cache = decimal(disk.size(out)), decimal(sum(map(disk.size, disk.cached(out))))
     display.say(f"Disk: {out} holds {held}. `hfmt clean {shlex.quote(str(out))}` frees its cache, {cache}.")
     display.say("Translate a file, or lines that you type, with:")
@@ -68,15 +85,18 @@ def summarise(plan: Plan, results: Sequence[Result], hub: Path, report: Path, di
         display.say(f"  {command}", "bold")
 
 
-def _show_scores(dev_and_test: Sequence[tuple[Result, Result]], display: Display) -> None:
+def _show_scores(dev_and_test: Sequence[tuple[Result, Result | None]], display: Display) -> None:
     first, _ = dev_and_test[0]
     keys = led_by(first.metric) + ([] if first.bertscore is None else ["bertscore"])
+    has_test = any(test for _, test in dev_and_test)
+    dev_keys, test_keys = (keys[:1], keys) if has_test else (keys, [])
     rows = [
-        [dev.recipe, dev.direction, f"{dev.steps:,}", f"{dev.epochs:,g}", f"{dev.leading_score:.2f}"]
-        + [f"{getattr(test, key):.2f}" for key in keys]
+        [dev.recipe, dev.direction, f"{dev.steps:,}", f"{dev.epochs:,g}"]
+        + [f"{getattr(dev, key):.2f}" for key in dev_keys]
+        + [f"{getattr(test, key):.2f}" if test else "" for key in test_keys]
         for dev, test in dev_and_test
     ]
-    scores = [f"dev {TITLES[keys[0]]}", *(f"test {TITLES[key]}" for key in keys)]
+    scores = [f"dev {TITLES[key]}" for key in dev_keys] + [f"test {TITLES[key]}" for key in test_keys]
     headings = ["Recipe", "Direction", "Steps", "Epochs", *scores]
     display.say()
     display.console.print(table(headings, rows, range(2, len(headings))))

@@ -23,6 +23,12 @@ class Text:
     style: str = ""
     bar: dict[str, float] = field(default_factory=dict)
     link: str = ""
+    # Of a score, for formats that want it bare.
+    number: float | None = None
+
+
+def as_text(cell: str | Text) -> Text:
+    return cell if isinstance(cell, Text) else Text(cell)
 
 
 @dataclass
@@ -98,6 +104,8 @@ class Page:
     sections: list[Section]
     # False if a file could not be used: the next report should try it again.
     complete: bool
+    # The text of the files that go with it, by their paths.
+    files: dict[str, str]
 
 
 def render(page: Page, name: str) -> str:
@@ -111,7 +119,7 @@ def render(page: Page, name: str) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["as_text"] = lambda cell: cell if isinstance(cell, Text) else Text(cell)
+    environment.filters["as_text"] = as_text
     return environment.get_template(f"{name}.jinja").render(page=page)
 
 

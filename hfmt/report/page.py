@@ -1,17 +1,17 @@
-"""The order of the report: an index, a section for each study, and how to read them."""
+"""The order of the report: languages by systems, an index, a section for each study, and how to read them."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 from hfmt.evaluation.names import SIGNATURE_KEYS, TITLES
-from hfmt.evaluation.results import RESULTS
+from hfmt.evaluation.results import OUTSIDE, RESULTS
 from hfmt.evaluation.significance import RESAMPLES
-from hfmt.report import paper, run_blocks, score_blocks
+from hfmt.report import comparison_blocks, paper, run_blocks, score_blocks
 from hfmt.report.cache import ReportCache
+from hfmt.report.comparison import Comparison
 from hfmt.report.document import Block, Group, Page, Paragraph, Section, Table, Text
 from hfmt.report.ownership import LAST_HEADING
-from hfmt.report.studies import StudyResults, group_studies
+from hfmt.report.studies import StudyResults, checked_results, group_studies
 from hfmt.report.translations import Translations, add_uncertainty
 
 DEMO_NOTE = "The demo corpus is generated. Its scores show that the pipeline works, not which method suits real text."
@@ -30,22 +30,27 @@ GLOSSARY = {
 }
 
 
-def build_page(out: Path, rows: list[dict[str, Any]], cache: ReportCache) -> Page:
+def build_page(out: Path, rows: list[dict[str, Any]], outside: list[dict[str, Any]], cache: ReportCache) -> Page:
     studies, translations = group_studies(rows, out / RESULTS), Translations(out)
     sections = []
     for number, study in enumerate(studies, start=1):
-        add_uncertainty(study, translations, cache)
+        add_uncertainty(study.contests(), translations, cache)
         title = f"{study.setup.data}, {study.setup.preset} preset"
         title = f"Study {number}: {title}" if len(studies) > 1 else title
         sections.append(Section(f"study-{number}", title, _facts(study), _blocks(study, translations, cache)))
     if len(studies) > 1:
         sections.insert(0, _index(studies, sections))
+    comparison, exported = Comparison(studies, checked_results(outside, out / OUTSIDE)), {}
+    if comparison.adds_to_the_studies:
+        add_uncertainty(comparison.contests(), translations, cache)
+        sections.insert(0, comparison_blocks.section(comparison))
+        exported = comparison_blocks.files(comparison)
     if translations.problems:
         note = Paragraph("Intervals, tests and samples that need these files are left out.", "notice")
         files = Table("", ["File", "Problem"], list(translations.problems.items()), numbers_from=2)
         sections.append(Section("problems", "Files that could not be used", [], [note, files]))
     glossary = Table("", ["Term", "Meaning"], list(GLOSSARY.items()), numbers_from=2)
-    return Page([*sections, Section("terms", LAST_HEADING, [], [glossary])], complete=not translations.problems)
+    return Page([*sections, Section("terms", LAST_HEADING, [], [glossary])], not translations.problems, exported)
 
 
 def _blocks(study: StudyResults, translations: Translations, cache: ReportCache) -> list[Block]:
@@ -86,10 +91,7 @@ def _facts(study: StudyResults) -> list[str]:
 
 def _settings(study: StudyResults) -> list[str]:
     """What tells apart two studies with one title."""
-    setup = study.setup
-    settings = [] if setup.mono_size is None else [f"mono size {setup.mono_size:,}"]
-    for key, value in sorted((setup.overrides or {}).items()):
-        settings.append(f"{key}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}")
+    setup, settings = study.setup, study.settings
     if setup.data_key:
         settings.append(f"data hash {setup.data_key[:8]}")
     return settings + sorted({f"monolingual hash {one.mono_key[:8]}" for one in study.results if one.mono_key})

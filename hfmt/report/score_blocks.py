@@ -26,7 +26,7 @@ def headlines(study: StudyResults) -> Headlines:
         if baseline and baseline is not best:
             detail += f", {best.score(metric) - baseline.score(metric):+.2f} over {baseline.recipe}"
             if (p_value := best.p_value(metric)) is not None:
-                detail += f" ({_p_text(p_value)})"
+                detail += f" ({p_text(p_value)})"
         label = f"{direction}, {study.splits[0]} {TITLES[metric]}"
         cards.append(Headline(label, f"{best.score(metric):.2f}", detail))
     return Headlines(cards)
@@ -118,7 +118,7 @@ def paper_tables(study: StudyResults, reported: PaperScores) -> list[Block]:
         for recipe in sorted(table.for_comparison + table.recipes, key=recipe_rank):
             row = [Text(recipe, style="name")]
             for direction, cells in study.leading_cells.items():
-                row.append(_marked_bleu(cells.get(recipe), study.baseline(direction)))
+                row.append(marked(cells.get(recipe), study.baseline(direction), "bleu"))
                 row += [_reported(reported[direction], recipe)] if direction in reported else []
             rows.append(row)
         tables.append(Table(f"Table {number}. {table.title}", columns, rows))
@@ -160,7 +160,9 @@ def _pearson(points: list[figures.Point]) -> list[float]:
 
 def _mean(cell: Cell, name: str, style: str = "") -> Text:
     mean, spread = cell.mean(name), cell.spread(name)
-    return NOTHING if mean is None else Text(f"{mean:.2f}", "" if spread is None else f"sd {spread:.2f}", style)
+    if mean is None:
+        return NOTHING
+    return Text(f"{mean:.2f}", "" if spread is None else f"sd {spread:.2f}", style, number=mean)
 
 
 def _count(cell: Cell, name: str) -> Text:
@@ -186,14 +188,14 @@ def _gain(cell: Cell, baseline: Cell | None, name: str) -> Text:
         return Text("baseline", style="muted")
     p_value = cell.p_value(name)
     gain = f"{_difference(cell, baseline, name):+.2f}".replace("-", "−")
-    return Text(gain, "" if p_value is None else _p_text(p_value), _verdict(cell, baseline, name))
+    return Text(gain, "" if p_value is None else p_text(p_value), _verdict(cell, baseline, name))
 
 
-def _marked_bleu(cell: Cell | None, baseline: Cell | None) -> Text:
+def marked(cell: Cell | None, baseline: Cell | None, name: str) -> Text:
     if cell is None:
         return Text("not run", style="muted")
-    verdict = _verdict(cell, baseline, "bleu") if baseline else ""
-    text = _mean(cell, "bleu", verdict)
+    verdict = _verdict(cell, baseline, name) if baseline else ""
+    text = _mean(cell, name, verdict)
     text.text = {"gain": "▲ ", "loss": "▼ ", "": ""}[verdict] + text.text
     return text
 
@@ -213,5 +215,5 @@ def _difference(cell: Cell, baseline: Cell, name: str) -> float:
     return (cell.mean(name) or 0) - (baseline.mean(name) or 0)
 
 
-def _p_text(p_value: float) -> str:
+def p_text(p_value: float) -> str:
     return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"

@@ -1,12 +1,13 @@
 """Rows of results.json, checked and grouped. Only rows that differ in nothing but their seed are averaged."""
 
+import json
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean, stdev
-from typing import Any
+from typing import Any, Self
 
 from pydantic import ValidationError
 
@@ -26,6 +27,12 @@ class TestedResult(Result):
     chrf_p: float | None = None
     chrfpp_ci: float | None = None
     chrfpp_p: float | None = None
+
+    def untested(self) -> Self:
+        return self.model_copy(update=dict.fromkeys(UNCERTAINTY))
+
+
+UNCERTAINTY = [name for name in TestedResult.model_fields if name not in Result.model_fields]
 
 
 @dataclass
@@ -65,6 +72,10 @@ class Cell:
         return max(values) if len(values) == len(self.results) else None
 
 
+# A result, and the cell to test it against.
+Contest = tuple[TestedResult, Cell | None]
+
+
 @dataclass
 class StudyResults:
     """Results that share their data and settings, and in which each recipe is one method."""
@@ -89,8 +100,17 @@ class StudyResults:
 
     @cached_property
     def splits(self) -> list[str]:
-        """The split that leads the report first: test, if it was scored."""
-        return sorted({result.split for result in self.results}, key=lambda split: (split != "test", split))
+        """The split that leads the report first: test, unless it was scored in fewer directions."""
+        directions = Counter(split for _, split in self._cells)
+        return sorted(directions, key=lambda split: (-directions[split], split != "test", split))
+
+    @property
+    def settings(self) -> list[str]:
+        """What the user set."""
+        settings = [] if self.setup.mono_size is None else [f"mono size {self.setup.mono_size:,}"]
+        for key, value in sorted((self.setup.overrides or {}).items()):
+            settings.append(f"{key}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}")
+        return settings
 
     def cells(self, direction: Direction, split: str | None = None) -> dict[str, Cell]:
         """By recipe, in the paper's order. The split defaults to the leading one."""
@@ -99,6 +119,11 @@ class StudyResults:
     def baseline(self, direction: Direction, split: str | None = None) -> Cell | None:
         cells = self.cells(direction, split)
         return next((cells[recipe] for recipe in BASELINES if recipe in cells), None)
+
+    def contests(self) -> list[Contest]:
+        """Each result, with the baseline unless it is one of the baseline's."""
+        baselines = ((result, self.baseline(result.languages, result.split)) for result in self.results)
+        return [(result, cell if cell and cell.recipe != result.recipe else None) for result, cell in baselines]
 
     def ranked(self, direction: Direction) -> list[Cell]:
         """The leading split's cells, the best on dev first. Test chooses nothing, unless there is no dev at all."""
@@ -125,8 +150,7 @@ def group_studies(rows: list[dict[str, Any]], path: Path) -> list[StudyResults]:
     A result stands in each study that it fits: a baseline that read no monolingual text serves them all.
     """
     studies: list[list[TestedResult]] = []
-    for number, row in enumerate(rows, start=1):
-        result = _checked(row, f"{path}, result {number},")
+    for result in checked_results(rows, path):
         siblings = [study for study in studies if _setup(study[0]) == _setup(result)]
         homes = [study for study in siblings if not any(_conflict(result, other) for other in study)]
         if not homes:
@@ -137,6 +161,10 @@ def group_studies(rows: list[dict[str, Any]], path: Path) -> list[StudyResults]:
             # A copy, since its p-values are against that study's baseline.
             study.append(result.model_copy())
     return [StudyResults(results) for results in reversed(studies)]
+
+
+def checked_results(rows: list[dict[str, Any]], path: Path) -> list[TestedResult]:
+    return [_checked(row, f"{path}, result {number},") for number, row in enumerate(rows, start=1)]
 
 
 def _checked(row: dict[str, Any], place: str) -> TestedResult:

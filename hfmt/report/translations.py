@@ -9,9 +9,7 @@ from hfmt.evaluation.results import Result
 from hfmt.evaluation.significance import compare
 from hfmt.evaluation.texts import scored_lines
 from hfmt.report.cache import ReportCache, cache_key
-from hfmt.report.studies import Cell, StudyResults, TestedResult
-
-UNCERTAINTY = ("bleu_ci", "bleu_p", "chrf_ci", "chrf_p", "chrfpp_ci", "chrfpp_p")
+from hfmt.report.studies import UNCERTAINTY, Cell, Contest, TestedResult
 
 
 class Translations:
@@ -52,12 +50,12 @@ class Translations:
         return []
 
 
-def add_uncertainty(study: StudyResults, translations: Translations, cache: ReportCache) -> None:
-    """Fill in each row's intervals, and its p-values against the baseline."""
+def add_uncertainty(contests: list[Contest], translations: Translations, cache: ReportCache) -> None:
+    """Fill in each row's intervals, and its p-values against the cell that it is paired with."""
     batches: dict[tuple[str, tuple[str, ...], tuple[str, ...]], list[TestedResult]] = defaultdict(list)
-    for result in study.results:
+    for result, opponent in contests:
         if translations.hypotheses(result):
-            rival = _rival(result, study.baseline(result.languages, result.split), translations)
+            rival = _rival(result, opponent, translations)
             against = translations.hypotheses(rival) if rival else []
             batches[result.target_lang, tuple(translations.references(result)), tuple(against)].append(result)
     for (lang, references, baseline), results in batches.items():
@@ -82,7 +80,7 @@ def add_uncertainty(study: StudyResults, translations: Translations, cache: Repo
 
 def _rival(result: Result, baseline: Cell | None, translations: Translations) -> Result | None:
     """The baseline's run to test against; none unless it translated the same lines."""
-    if baseline is None or baseline.recipe == result.recipe:
+    if baseline is None:
         return None
     rival = baseline.run_with_seed(result.seed)
     same_lines = translations.references(rival) == translations.references(result)

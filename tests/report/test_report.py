@@ -1,5 +1,4 @@
 import base64
-import itertools
 import subprocess
 import sys
 
@@ -8,56 +7,11 @@ from lxml import etree, html
 from markdown_it import MarkdownIt
 
 from hfmt.errors import HfmtError
-from hfmt.evaluation.results import add_results
-from hfmt.evaluation.scoring import score
 from hfmt.evaluation.significance import compare
 from hfmt.report import paper, write_report
 from hfmt.report.run_blocks import duration
 
 TED = {"builtin": "ted", "pair": ["az", "en"], "related": ["tr"], "source": "az", "target": "en"}
-
-
-@pytest.fixture
-def row(tmp_path, corpus):
-    """Make a row of results, with its text files, between two made-up languages."""
-    numbers = itertools.count()
-
-    def save(lines):
-        name = f"{next(numbers)}.txt"
-        (tmp_path / name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
-        return name
-
-    def make(recipe, noise=0.4, *, source="qaa-x-lo", target="qab", seed=0, lines=None, **fields):
-        references, hypotheses = lines or corpus(40), lines or corpus(40, noise, seed)
-        return {
-            "recipe": recipe,
-            "direction": f"{source}-{target}",
-            "source_lang": source,
-            "target_lang": target,
-            "split": "test",
-            "preset": "tuned",
-            "seed": seed,
-            "caveats": [],
-            "data": "mine",
-            "data_key": "abc",
-            "pair": ["qaa-x-lo", "qab"],
-            "sources": save(references),
-            "references": save(references),
-            "hypotheses": save(hypotheses),
-            **score(hypotheses, references, lang=target),
-            **fields,
-        }
-
-    return make
-
-
-@pytest.fixture
-def report(tmp_path):
-    def write(*rows):
-        add_results(tmp_path, list(rows))
-        return html.fromstring(write_report(tmp_path).read_text(encoding="utf-8"))
-
-    return write
 
 
 def tables(page, title):

@@ -1,16 +1,17 @@
 """Publishing a finished plan's models, and making its results."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from hfmt.data.data import Data
 from hfmt.data.direction import Direction
 from hfmt.data.history import History
 from hfmt.data.line_sets import LineSet
 from hfmt.evaluation.results import Result, StageTime
-from hfmt.files import digest, write_lines
+from hfmt.evaluation.texts import folder_for, keep_texts
+from hfmt.files import digest
 from hfmt.model import hardware
 from hfmt.model import hub as local_hub
 from hfmt.pipeline.catalogue import describe
@@ -29,9 +30,7 @@ def publish_results(
 ) -> list[Result]:
     """`overrides` is what the user set, with `minutes` and `init`."""
     data, results = plan.study.data, []
-    held_out = History.joined(
-        History(dev=LineSet.with_runs(one.dev), test=LineSet.with_runs(one.test)) for one in data.members
-    )
+    held_out = History.joined(map(_held_out, data.members))
     about = _about_the_study(plan) | {"overrides": dict(overrides), "mono_size": mono_size}
     methods = _about_the_methods(plan, is_timed="minutes" in overrides)
     for publication in naming.publications(plan):
@@ -45,6 +44,11 @@ def publish_results(
         name = publication.name if takes_name else f"{publication.name}@{folder.name}"
         results += [result.model_copy(update={"model": str(folder.absolute()), "name": name}) for result in found]
     return results
+
+
+def _held_out(data: Data) -> History:
+    test = LineSet.union([LineSet.with_runs(data.test), LineSet(data.test_sources.values())])
+    return History(dev=LineSet.with_runs(data.dev), test=test)
 
 
 def _about_the_study(plan: Plan) -> dict[str, Any]:
@@ -101,18 +105,18 @@ def _results(plan: Plan, cell: Cell, about: Mapping[str, Any]) -> list[Result]:
         **about,
     }
     bertscores = scores_of(cell.bertscore) if cell.bertscore else {}
+    paths = _keep_texts(plan.study.out, cell)
     return [
-        Result(split=split, **scores, **bertscores.get(split, {}), **shared, **_keep_texts(plan, cell, split))
+        Result(split=split, **scores, **bertscores.get(split, {}), **shared, **paths[split])
         for split, scores in scores_of(cell.scored).items()
     ]
 
 
-def _keep_texts(plan: Plan, cell: Cell, split: str) -> dict[str, Any]:
-    """Outside the cache of stages, so that the report outlives `hfmt clean`. The hash keeps every run's apart."""
-    recipe = re.sub(r"[^\w.+-]+", "-", cell.recipe)
-    content = digest([cell.scored.texts(name) for name in cell.scored.splits])[:8]
-    folder, paths = Path("translations", f"{recipe}.{cell.direction.label}.{content}"), {}
-    for role, lines in cell.scored.texts(split)._asdict().items():
-        write_lines(plan.study.out / folder / f"{split}.{role}.txt", lines)
-        paths[role] = (folder / f"{split}.{role}.txt").as_posix()
+def _keep_texts(out: Path, cell: Cell) -> dict[str, dict[str, Any]]:
+    """The paths of each split's files. Dev also has that of a test set which has no result of its own."""
+    texts, unscored = {split: cell.scored.texts(split) for split in cell.scored.splits}, cell.scored.unscored_texts()
+    folder = folder_for(cell.recipe, cell.direction.label, [*texts.values(), *unscored.values()])
+    paths = {split: keep_texts(out, folder, split, lines._asdict()) for split, lines in texts.items()}
+    if unscored:
+        paths["dev"]["unscored_test"] = keep_texts(out, folder, "test", unscored)["hypotheses"]
     return paths

@@ -30,22 +30,30 @@ class Split(NamedTuple):
 
 
 class Score(Stage):
-    """One direction, on each split, through the same `Translator` that users call."""
+    """One direction, on each split, through the same `Translator` that users call.
+
+    `unscored` has the sources of a test set with no references, which are only translated.
+    """
 
     kind = "score"
     version = 3
 
-    def __init__(self, out: Path, model: ModelStage, splits: Mapping[str, Split]) -> None:
-        self.model, self.splits = model, splits
+    def __init__(
+        self, out: Path, model: ModelStage, splits: Mapping[str, Split], unscored: Corpus | None = None
+    ) -> None:
+        self.model, self.splits, self.unscored = model, splits, unscored
         self.direction = splits["dev"].scored.direction
         self.subject = f"{model.name}, {self.direction.source} to {self.direction.target}"
         corpora = [corpus for split in splits.values() for corpus in split]
-        super().__init__(out, f"score {self.subject}", [model, *corpora])
+        super().__init__(out, f"score {self.subject}", [model, *corpora, *filter(None, [unscored])])
         self.size = " and ".join(f"{split.scored.rows:,} {name}" for name, split in splits.items())
         self.work = sum(
             decoding_work(split.as_given.side("source"), model.settings, assessed=self._is_assessed(name))
             for name, split in splits.items()
         )
+        if unscored:
+            self.size += f", and {unscored.rows:,} test unscored"
+            self.work += decoding_work(unscored, model.settings)
 
     def reads(self) -> Any:
         return [self.model.settings.engine, hardware.precision(self.model.settings.precision)]
@@ -54,6 +62,10 @@ class Score(Stage):
         translator = self.model.translator()
         scores = {name: self._score(name, translator, folder) for name in self.splits}
         write_json(folder / _SCORES, scores)
+        if self.unscored:
+            sources = column(self.unscored.load(), "text").to_pylist()
+            write_lines(folder / "test.sources", sources)
+            write_lines(folder / "test.hypotheses", translator.translate(sources, *self.direction))
         key = key_of(self.model.settings.metric)
         return f"dev {TITLES[key]} {scores['dev'][key]:.2f}"
 
@@ -80,6 +92,10 @@ class Score(Stage):
 
     def texts(self, split: str) -> Texts:
         return Texts(*(read_lines(self.folder / f"{split}.{role}") for role in Texts._fields))
+
+    def unscored_texts(self) -> dict[str, list[str]]:
+        roles = ("sources", "hypotheses") if self.unscored else ()
+        return {role: read_lines(self.folder / f"test.{role}") for role in roles}
 
 
 class BertScore(Stage):
