@@ -77,6 +77,8 @@ def test_a_run_scores_each_language_as_a_run_on_it_alone_would(run, files):
         ("en-aa", "dev", ["aa", "en"], ["bb"]),
         ("en-bb", "dev", ["bb", "en"], ["aa"]),
     ]
+    # The smaller language is repeated.
+    assert rows[2]["epochs"] > 3 * rows[0]["epochs"] > 0
     alone, _ = run("bilingual", files[1], direction="en-bb")
     assert [row["set"] for row in alone] == [row["set"] for row in rows[2:]]
 

@@ -88,7 +88,7 @@ def _about_the_methods(plan: Plan, *, is_timed: bool) -> dict[str, dict[str, Any
 
 def _results(plan: Plan, cell: Cell, about: Mapping[str, Any]) -> list[Result]:
     data = plan.study.data
-    own = data.member(cell.direction)
+    own, schooling = data.member(cell.direction), cell.scored.model.schooling()
     shared = {
         "pair": list(own.pair),
         "trained_with": [lang for lang in data.languages if lang != own.pair[0]],
@@ -101,7 +101,8 @@ def _results(plan: Plan, cell: Cell, about: Mapping[str, Any]) -> list[Result]:
             StageTime(key=one.key, kind=one.kind, label=one.label, size=one.size, seconds=one.record()["seconds"])
             for one in cell.stages
         ],
-        **vars(cell.scored.model.schooling()),
+        **vars(schooling),
+        "epochs": round(schooling.epochs.get(cell.direction, 0), 2),
         **about,
     }
     bertscores = scores_of(cell.bertscore) if cell.bertscore else {}

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
+from hfmt.data.direction import Direction
 from hfmt.data.history import History
 from hfmt.decoding.translator import Translator
 from hfmt.errors import HfmtError
@@ -17,10 +18,10 @@ from hfmt.settings import Settings, ShapeSettings, checked
 
 @dataclass(frozen=True)
 class Schooling:
-    """How a model was trained in this run. `steps` and `epochs`, of the pair's own rows, count every round."""
+    """How a model was trained in this run. `steps` and `epochs`, of each direction's real pairs, count every round."""
 
     steps: int = 0
-    epochs: float = 0
+    epochs: Mapping[Direction, float] = field(default_factory=dict)
     hardware: str | None = None
     mix: list[MixEntry] = field(default_factory=list)
     curve: list[CurvePoint] = field(default_factory=list)

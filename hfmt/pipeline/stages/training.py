@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from hfmt.data.direction import Direction
 from hfmt.data.history import History
 from hfmt.data.kinds import Kind
 from hfmt.data.line_sets import LineSet
@@ -134,10 +135,13 @@ class Train(Stage, ModelStage):
             MixEntry(**row, made_by=makers.get((row["origin"], row["source_lang"], row["target_lang"])))
             for row in info.mix
         ]
-        own_repeat = max((entry.repeat for entry in mix if entry.kind is Kind.REAL), default=0)
+        epochs = dict(earlier.epochs)
+        for real in (entry for entry in mix if entry.kind is Kind.REAL):
+            way = Direction(real.source_lang, real.target_lang)
+            epochs[way] = earlier.epochs.get(way, 0) + real.repeat * info.settings["epochs"]
         return Schooling(
             steps=earlier.steps + info.settings["steps"],
-            epochs=round(earlier.epochs + own_repeat * info.settings["epochs"], 2),
+            epochs=epochs,
             hardware=self.record()["hardware"],
             mix=mix,
             curve=[CurvePoint(**point) for point in read_json(self.folder / "curve.json")],
