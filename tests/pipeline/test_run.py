@@ -209,7 +209,7 @@ def test_bad_options_fail_before_any_work(run, tmp_path, options, message):
 def test_best_tokenises_real_pairs_once_and_offers_no_respelt_language(run, data_file, monkeypatch):
     from hfmt.training.encoding import CorpusEncoder
 
-    monkeypatch.setattr("hfmt.pipeline.study.has_regular_changes", lambda *_: True)
+    monkeypatch.setattr("hfmt.pipeline.corpora.has_regular_changes", lambda *_: True)
     origins, encode = [], CorpusEncoder.encode
     monkeypatch.setattr(
         CorpusEncoder, "encode", lambda self, pairs: origins.extend(pairs[:1]["origin"]) or encode(self, pairs)

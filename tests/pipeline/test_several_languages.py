@@ -89,3 +89,10 @@ def test_a_run_scores_each_language_as_a_run_on_it_alone_would(run, files):
     assert history.dev.matches(second.dev).all()
     assert history.test.matches(second.test).all()
     assert run("best", files, direction="en-all")[1] == []
+
+
+def test_a_name_does_not_lose_a_language(run, files):
+    rows, _ = run("bilingual", files, direction="en-aa", name="both")
+    assert [row["name"] for row in rows] == ["both", "both"]
+    with pytest.raises(hfmt.HfmtError, match=r"other languages.*--replace"):
+        run("bilingual", files[0], name="both")

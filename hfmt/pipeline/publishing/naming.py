@@ -12,6 +12,7 @@ from hfmt.data.direction import Direction
 from hfmt.data.history import History
 from hfmt.data.joining import joint_name
 from hfmt.data.joint import JointData
+from hfmt.data.kinds import Kind
 from hfmt.decoding.translator import Translator
 from hfmt.errors import HfmtError, NewerFormatError
 from hfmt.evaluation.names import TITLES, key_of
@@ -101,16 +102,30 @@ class Naming:
         return usual
 
     def _is_of_other_languages(self, name: str, cells: list[Cell]) -> bool:
-        return is_of_other_languages(self.hub / name, [cell.direction for cell in cells])
+        """Also if the name would lose a language that its model was trained for."""
+        home, known = self.hub / name, {lang for dev in cells[0].scored.model.dev for lang in dev.direction}
+        return is_of_other_languages(home, [cell.direction for cell in cells]) or not _own_languages(home) <= known
 
 
 def is_of_other_languages(home: Path, directions: Sequence[Direction]) -> bool:
-    """Whether the name means a model that has none of these directions. A damaged model is of no language."""
+    """Whether the name means a model that has none of these directions."""
+    info = _info_of(home)
+    return info is not None and set(directions).isdisjoint(info.directions)
+
+
+def _own_languages(home: Path) -> set[str]:
+    """Those of the real pairs that the name's model last trained on, which leaves out related ones."""
+    mix = info.mix if (info := _info_of(home)) else []
+    return {row[side] for row in mix if row.get("kind") == Kind.REAL for side in ("source_lang", "target_lang")}
+
+
+def _info_of(home: Path) -> ModelInfo | None:
+    """That of the model which the name means. A damaged model is of no language."""
     revision = local_hub.current_revision(home)
     try:
-        return revision is not None and set(directions).isdisjoint(ModelInfo.load(home / revision).directions)
+        return None if revision is None else ModelInfo.load(home / revision)
     except HfmtError:
-        return False
+        return None
 
 
 def _safe(parts: list[str]) -> str:
