@@ -119,8 +119,8 @@ class Study(Corpora):
         """
         if not corpora or any(corpus.target_lang is None for corpus in corpora):
             raise HfmtError("train takes a list of parallel corpora. Make pairs of monolingual text first.")
-        name, is_shared = name or self.name, shares_a_model(self.preset, {**self.overrides, **settings})
-        name = self._named_for_languages(name)
+        name = self._named_for_languages(name or self.name)
+        is_shared = shares_a_model(self.preset, {**self.overrides, **settings})
         # Directions share a model if they start from the same one and, under `paper`, go the same way.
         groups: dict[tuple[str | None, bool], list[Direction]] = defaultdict(list)
         for direction in self._dev:

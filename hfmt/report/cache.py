@@ -11,6 +11,7 @@ from typing import Any
 from hfmt.files import digest, write_json, write_text
 
 FIGURES = "report-figures"
+TABLES, TABLE_STEM = "report-tables", "languages-by-systems"
 _KEY_LETTERS = 16
 FIGURE_NAME = re.compile(rf"\w+-[0-9a-f]{{{_KEY_LETTERS}}}\.svg")
 
@@ -62,6 +63,9 @@ class ReportCache:
 
     def save(self, results_digest: str | None, files: list[str]) -> None:
         write_json(self._path, {"results": results_digest, "files": files, "comparisons": self.comparisons})
+        for path in (self._out / TABLES).glob(f"{TABLE_STEM}.*"):
+            if f"{TABLES}/{path.name}" in set(self._files) - set(files):
+                path.unlink()
         for path in (self._out / FIGURES).glob("*.svg"):
             if FIGURE_NAME.fullmatch(path.name) and path.name not in self.figures:
                 path.unlink()

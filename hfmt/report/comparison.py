@@ -131,9 +131,8 @@ def _own_columns(studies: list[StudyResults]) -> Iterator[Column]:
             for split in study.splits:
                 for recipe, cell in study.cells(direction, split).items():
                     # Copies, since their p-values are against another system here.
-                    by_recipe.setdefault(recipe, {})[_set_of(cell.first)] = Cell(
-                        [one.untested() for one in cell.results]
-                    )
+                    copies = [result.untested() for result in cell.results]
+                    by_recipe.setdefault(recipe, {})[_set_of(cell.first)] = Cell(copies)
         yield from (Column(recipe, facts, [number], cells) for recipe, cells in by_recipe.items())
 
 

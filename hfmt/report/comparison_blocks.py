@@ -6,6 +6,7 @@ from statistics import fmean
 
 from hfmt.evaluation.names import TITLES
 from hfmt.report import exports
+from hfmt.report.cache import TABLE_STEM, TABLES
 from hfmt.report.comparison import Column, Comparison, ScoredSet
 from hfmt.report.document import Block, Paragraph, Section, Table, Text
 from hfmt.report.score_blocks import NOTHING, marked, p_text
@@ -16,7 +17,7 @@ TITLE = "Languages by systems"
 def section(comparison: Comparison) -> Section:
     note = (
         "A row's scores are all on the same lines. Bold marks its best system on dev, and each other one is tested "
-        f"against that: ▲ and ▼ mark a significant gain and loss. {exports.FOLDER}/ has these tables as CSV and LaTeX."
+        f"against that: ▲ and ▼ mark a significant gain and loss. {TABLES}/ has these tables as CSV and LaTeX."
     )
     blocks: list[Block] = [Paragraph(note), *(_table(comparison, split) for split in comparison.splits)]
     for column in comparison.columns:
@@ -28,7 +29,7 @@ def section(comparison: Comparison) -> Section:
 def files(comparison: Comparison) -> dict[str, str]:
     """The text of each, by its path."""
     return {
-        f"{exports.FOLDER}/languages-by-systems.{split}.{suffix}": write(_table(comparison, split))
+        f"{TABLES}/{TABLE_STEM}.{split}.{suffix}": write(_table(comparison, split))
         for split in comparison.splits
         # A split's name comes from a file, and must not lead out of the folder.
         if split.isalnum()

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from hfmt.data.readers.review_cells import csv_cell
 from hfmt.report.document import Table, Text, as_text
 
-FOLDER = "report-tables"
 _LATEX_ESCAPES = str.maketrans(
     {letter: f"\\{letter}" for letter in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}

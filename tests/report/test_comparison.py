@@ -95,6 +95,9 @@ def test_an_outside_system_is_scored_and_tested_on_the_runs_own_lines(report, re
     _, ours, best = shown(tmp_path, "dev")[1]
     assert ours.text_content().endswith(f"p = {p_value:.3f}")
     assert "strong" in best.get("class")
+    (tmp_path / OUTSIDE).unlink()
+    report()
+    assert not list((tmp_path / "report-tables").iterdir())
 
 
 def test_an_outside_file_that_fits_no_single_set_adds_nothing(report, results, output, corpus, tmp_path):
