@@ -8,16 +8,10 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from hfmt.cli.options import Bertscore, Columns, Engine, Hub, Json, Model, Out, Pair
+from hfmt.errors import HfmtError
+from hfmt.evaluation.names import SIGNATURE_KEYS, TITLES
 from hfmt.model.hub import DEFAULT
 from hfmt.terminal import console, table
-
-_METRICS = {"bleu": "BLEU", "chrf": "chrF", "chrfpp": "chrF++", "bertscore": "BERTScore"}
-_SIGNATURES = {
-    "signature": "BLEU",
-    "chrf_signature": "chrF",
-    "chrfpp_signature": "chrF++",
-    "bertscore_signature": "BERTScore",
-}
 
 
 def score(
@@ -67,6 +61,30 @@ def report(out: Out = Path("runs")) -> None:
     print(write_report(out))
 
 
+def add(
+    name: Annotated[str, Argument(help="What the report calls the system.")],
+    outputs: Annotated[list[str], Argument(metavar="DIRECTION=FILE...", help="Its translations, as in es-gn=dev.gn.")],
+    split: Annotated[
+        str | None, Option(help="dev, test or a set's hash, if the number of lines does not tell.")
+    ] = None,
+    out: Annotated[Path, Option(help="The folder of the runs to compare with.")] = Path("runs"),
+    as_json: Json = False,
+) -> None:
+    """Score an outside system's translations, and set them beside a folder's runs in its report."""
+    files: dict[str, str] = {}
+    for output in outputs:
+        direction, _, path = output.partition("=")
+        if not path or direction in files:
+            raise HfmtError(f"Give each direction once, with its file, as in es-gn=dev.gn, not {output!r}.")
+        files[direction] = path
+    from hfmt.report import add_system, write_report
+
+    rows = add_system(name, files, out, split)
+    _show(rows if as_json else [row | {"set": f"{row['direction']} {row['split']}"} for row in rows], "set", as_json)
+    if not as_json:
+        print(f"Report: {write_report(out)}")
+
+
 def _show(rows: Sequence[dict[str, Any]], name: str, as_json: bool) -> None:
     if as_json:
         print(json.dumps(rows[0] if name == "system" and len(rows) == 1 else rows, indent=1, ensure_ascii=False))
@@ -80,10 +98,10 @@ def _show(rows: Sequence[dict[str, Any]], name: str, as_json: bool) -> None:
             + (f" (p = {chance:.3f})" if chance else "")
         )
 
-    metrics, screen = [metric for metric in _METRICS if metric in rows[0]], console()
+    metrics, screen = [metric for metric in TITLES if metric in rows[0]], console()
     cells = [[row[name], *(cell(row, metric) for metric in metrics)] for row in rows]
-    screen.print(table([name.capitalize(), *(_METRICS[metric] for metric in metrics)], cells))
+    screen.print(table([name.capitalize(), *(TITLES[metric] for metric in metrics)], cells))
     for line in dict.fromkeys(
-        f"{title}: {row[key]}" for key, title in _SIGNATURES.items() for row in rows if key in row
+        f"{TITLES[metric]}: {row[key]}" for metric, key in SIGNATURE_KEYS.items() for row in rows if key in row
     ):
         screen.print(line, style="dim", soft_wrap=True)

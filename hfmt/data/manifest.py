@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WrapValidator, model_validator
 from pydantic_core import ErrorDetails
 
 from hfmt.data.readers.aligned import FILE_SEPARATOR
@@ -64,7 +64,9 @@ class Manifest(BaseModel):
     train: Entries
     words: Entries | None = None
     dev: Entries | None = None
-    test: Entries | None = None
+    # `false` becomes no entries.
+    test: Annotated[Entries, WrapValidator(lambda value, check: [] if value is False else check(value))] | None = None
+    test_sources: dict[str, Annotated[str, Field(min_length=1)]] = {}
     related: dict[str, Entries] = {}
     mono: dict[str, Entries] = {}
     detokenize: bool = False
@@ -80,40 +82,68 @@ class Manifest(BaseModel):
                 raise HfmtError(f"[mono] has text in {lang!r}, which is none of the languages {', '.join(known)}.")
         return self
 
+    @model_validator(mode="after")
+    def _check_test_sources(self) -> Self:
+        if self.test and self.test_sources:
+            raise HfmtError("[test_sources] is for a test set with no references, so leave out either it or test.")
+        for lang in self.test_sources:
+            if lang not in self.pair:
+                raise HfmtError(f"[test_sources] has {lang!r}, which is neither {' nor '.join(self.pair)}.")
+        return self
 
-def read_manifest(path: Path) -> Manifest:
+    @property
+    def scores_a_test(self) -> bool:
+        return self.test != [] and not self.test_sources
+
+
+class FileList(BaseModel):
+    """A data file that lists others, one for each low-resource language."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    languages: Annotated[list[Annotated[str, Field(min_length=1)]], Field(min_length=1)]
+    settings: dict[str, Any] = {}
+
+
+def read_manifest(path: Path) -> Manifest | FileList:
     try:
         table = tomllib.loads("".join(iter_blocks(path)))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise HfmtError(
             f"{path} is not valid TOML: {error}. Text goes in straight quotes, and paths take / rather than \\."
         ) from error
+    kind = FileList if "languages" in table and "pair" not in table else Manifest
     try:
         _refuse_misplaced_keys(table)
-        return Manifest.model_validate(table)
+        return kind.model_validate(table)
     except ValidationError as error:
-        raise HfmtError(f"{path}: {' '.join(dict.fromkeys(map(_describe, error.errors())))}") from error
+        problems = dict.fromkeys(_describe(problem, kind) for problem in error.errors())
+        raise HfmtError(f"{path}: {' '.join(problems)}") from error
     except HfmtError as error:
         raise HfmtError(f"{path}: {error}") from error
 
 
 def _refuse_misplaced_keys(table: dict[str, Any]) -> None:
     """TOML gives a key that is added at the end of the file to the last table."""
-    for section in ("related", "mono", "settings"):
+    for section in ("related", "mono", "test_sources", "settings"):
         for key in ("pair", "train", "words", "dev", "test", "detokenize"):
             if isinstance(table.get(section), dict) and not isinstance(table[section].get(key, {}), dict):
                 raise HfmtError(f"{key} stands under [{section}]. Move it to the top, above every [table].")
 
 
-def _describe(error: ErrorDetails) -> str:
+def _describe(error: ErrorDetails, kind: type[BaseModel]) -> str:
     place = error["loc"]
     key = ".".join(part for part in place if isinstance(part, str))
     if error["type"] == "extra_forbidden":
-        keys = list((Manifest if len(place) == 1 else Entry).model_fields)
+        keys = list((kind if len(place) == 1 else Entry).model_fields)
         nearest = difflib.get_close_matches(str(place[-1]).lower(), keys, n=1)
         return f"Unknown key {key!r}. " + (f"Did you mean {nearest[0]!r}?" if nearest else f"Use: {', '.join(keys)}.")
     if key == "pair":
         return 'pair must be the low-resource language and its partner, as in pair = ["az", "en"].'
+    if key.startswith("test_sources"):
+        return 'test_sources must name a file of lines for a language, as in test_sources = { es = "test.es" }.'
+    if key == "languages":
+        return 'languages must list data files, as in languages = ["gn.toml", "aym.toml"].'
     if error["type"] == "missing":
         return f"The key {key!r} is missing."
     if error["type"] == "model_type":

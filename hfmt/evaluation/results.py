@@ -10,10 +10,12 @@ from pydantic import BaseModel, ConfigDict, FiniteFloat, model_validator
 from hfmt.data.direction import Direction
 from hfmt.data.kinds import Kind
 from hfmt.errors import HfmtError
+from hfmt.evaluation.names import UNSTATED_METRIC, key_of
 from hfmt.files import check_format, read_json, write_json
+from hfmt.settings import Metric
 
 FORMAT = 1
-RESULTS = "results.json"
+RESULTS, OUTSIDE = "results.json", "outside.json"
 IDENTITY = ("recipe", "direction", "split", "preset", "seed", "data_key", "overrides", "mono_size", "method_key")
 UNCHECKED = "These scores cannot be vouched for: the hfmt that made them could leave dev and test lines in training."
 # Rows that have no `kind` told it by the start of their origin.
@@ -81,6 +83,7 @@ class Result(BaseModel):
     set: str | None = None
     seed: int
 
+    metric: Metric = UNSTATED_METRIC
     bleu: FiniteFloat
     chrf: FiniteFloat
     chrfpp: FiniteFloat | None = None
@@ -100,6 +103,7 @@ class Result(BaseModel):
     builtin: str | None = None
     pair: list[str] = []
     related: list[str] = []
+    trained_with: list[str] = []
     data_key: str = ""
     mono_key: str | None = None
     method_key: str = ""
@@ -116,10 +120,20 @@ class Result(BaseModel):
     sources: str | None = None
     references: str | None = None
     hypotheses: str | None = None
+    unscored_test: str | None = None
 
     @property
     def languages(self) -> Direction:
         return Direction(self.source_lang, self.target_lang)
+
+    @property
+    def scored_on(self) -> str:
+        """What results on the same lines share. A row that names no set compares only within its own data."""
+        return self.set or self.data_key
+
+    @property
+    def leading_score(self) -> float:
+        return getattr(self, key_of(self.metric))
 
     def as_row(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_unset=True)
@@ -128,6 +142,12 @@ class Result(BaseModel):
     def _give_kinds_to_rows_without(self) -> Self:
         for entry in (entry for entry in self.mix if "kind" not in entry.model_fields_set):
             entry.kind = self._kind_of(entry)
+        return self
+
+    @model_validator(mode="after")
+    def _check_the_leading_score(self) -> Self:
+        if self.leading_score is None:
+            raise ValueError(f"its metric is {self.metric}, but it has no such score")
         return self
 
     def _kind_of(self, entry: MixEntry) -> Kind:
@@ -139,9 +159,9 @@ class Result(BaseModel):
         return Kind.REAL if {entry.source_lang, entry.target_lang} == set(self.languages) else Kind.RELATED
 
 
-def read_results(out: Path) -> list[dict[str, Any]]:
+def read_results(out: Path, name: str = RESULTS) -> list[dict[str, Any]]:
     """The rows in `out`; none if no run has finished there."""
-    path = out / RESULTS
+    path = out / name
     if not path.exists():
         return []
     rows = read_json(path)
@@ -154,13 +174,13 @@ def read_results(out: Path) -> list[dict[str, Any]]:
     return rows
 
 
-def add_results(out: Path, rows: list[dict[str, Any]]) -> None:
+def add_results(out: Path, rows: list[dict[str, Any]], name: str = RESULTS) -> None:
     """Add rows. One that repeats an earlier experiment takes that row's place."""
     out.mkdir(parents=True, exist_ok=True)
     with FileLock(out / f".{RESULTS}.lock"):
         added = [row | {"format": FORMAT} for row in rows]
-        by_identity = {_identity(row): row for row in read_results(out) + added}
-        write_json(out / RESULTS, list(by_identity.values()))
+        by_identity = {_identity(row): row for row in read_results(out, name) + added}
+        write_json(out / name, list(by_identity.values()))
 
 
 def _identity(row: dict[str, Any]) -> str:

@@ -40,9 +40,8 @@ class Plan:
         self.cells: list[Cell] = []
         for name, system in self.systems.items():
             for direction in study.directions:
-                scored = Score(
-                    study.out, for_users(study.out, system.models[direction]), study.scored_splits(direction)
-                )
+                model = for_users(study.out, system.models[direction])
+                scored = Score(study.out, model, study.scored_splits(direction), study.test_sources(direction))
                 self.cells.append(Cell(name, scored, BertScore(scored) if bertscore else None))
 
     @cached_property
@@ -85,5 +84,6 @@ def _system(study: Study, name: str, recipe: Recipe) -> System:
         raise HfmtError(f"The recipe {name} needs {error}. These recipes can run on this data: {runnable}.") from None
     if not isinstance(system, System) or not system.corpora:
         raise HfmtError(f"The recipe {name} must return what study.train returns.")
-    study.need(system.corpora, lambda direction: f"The recipe {name} trains on nothing from {' to '.join(direction)}")
+    for own in (study.only([lang]) for lang in study.languages):
+        own.need(system.corpora, lambda direction: f"The recipe {name} trains on nothing from {' to '.join(direction)}")
     return system

@@ -1,5 +1,4 @@
 import base64
-import itertools
 import subprocess
 import sys
 
@@ -8,56 +7,11 @@ from lxml import etree, html
 from markdown_it import MarkdownIt
 
 from hfmt.errors import HfmtError
-from hfmt.evaluation.results import add_results
-from hfmt.evaluation.scoring import score
 from hfmt.evaluation.significance import compare
 from hfmt.report import paper, write_report
 from hfmt.report.run_blocks import duration
 
 TED = {"builtin": "ted", "pair": ["az", "en"], "related": ["tr"], "source": "az", "target": "en"}
-
-
-@pytest.fixture
-def row(tmp_path, corpus):
-    """Make a row of results, with its text files, between two made-up languages."""
-    numbers = itertools.count()
-
-    def save(lines):
-        name = f"{next(numbers)}.txt"
-        (tmp_path / name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
-        return name
-
-    def make(recipe, noise=0.4, *, source="qaa-x-lo", target="qab", seed=0, lines=None, **fields):
-        references, hypotheses = lines or corpus(40), lines or corpus(40, noise, seed)
-        return {
-            "recipe": recipe,
-            "direction": f"{source}-{target}",
-            "source_lang": source,
-            "target_lang": target,
-            "split": "test",
-            "preset": "tuned",
-            "seed": seed,
-            "caveats": [],
-            "data": "mine",
-            "data_key": "abc",
-            "pair": ["qaa-x-lo", "qab"],
-            "sources": save(references),
-            "references": save(references),
-            "hypotheses": save(hypotheses),
-            **score(hypotheses, references, lang=target),
-            **fields,
-        }
-
-    return make
-
-
-@pytest.fixture
-def report(tmp_path):
-    def write(*rows):
-        add_results(tmp_path, list(rows))
-        return html.fromstring(write_report(tmp_path).read_text(encoding="utf-8"))
-
-    return write
 
 
 def tables(page, title):
@@ -272,3 +226,16 @@ def test_steps_are_shown_and_fragments_are_not_the_pair(report, row):
     cells = tables(page, "qaa-x-lo → qab, test")[0]["best"]
     assert (cells["Steps"], cells["Epochs"]) == ("1,000–1,001", "2.5")
     assert list(tables(page, "Examples in one pass")[0]["best"].values())[3:] == ["20", "0", "70", "90"]
+
+
+@pytest.mark.parametrize(
+    ("stated", "title", "winner"),
+    [({}, "BLEU", "bilingual"), ({"metric": "chrf"}, "chrF", "bt_train"), ({"metric": "chrf++"}, "chrF++", "best")],
+)
+def test_the_metric_chooses_the_winner_and_leads_the_tables(report, row, stated, title, winner):
+    strengths = {"bilingual": "bleu", "bt_train": "chrf", "best": "chrfpp"}
+    page = report(*(row(recipe, split="dev", **stated, **{key: 99}) for recipe, key in strengths.items()))
+    (table,) = tables(page, "qaa-x-lo → qab, dev")
+    assert f"dev {title}99.00from {winner}" in page.text_content()
+    assert list(table[winner])[:3] == ["Recipe", title, "95% CI"]
+    assert "p = " in table["best"][f"{title} gain"]

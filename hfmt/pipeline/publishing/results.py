@@ -1,16 +1,17 @@
 """Publishing a finished plan's models, and making its results."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from hfmt.data.data import Data
 from hfmt.data.direction import Direction
 from hfmt.data.history import History
 from hfmt.data.line_sets import LineSet
 from hfmt.evaluation.results import Result, StageTime
-from hfmt.files import digest, write_lines
+from hfmt.evaluation.texts import folder_for, keep_texts
+from hfmt.files import digest
 from hfmt.model import hardware
 from hfmt.model import hub as local_hub
 from hfmt.pipeline.catalogue import describe
@@ -29,13 +30,13 @@ def publish_results(
 ) -> list[Result]:
     """`overrides` is what the user set, with `minutes` and `init`."""
     data, results = plan.study.data, []
-    held_out = History(dev=LineSet.with_runs(data.dev), test=LineSet.with_runs(data.test))
+    held_out = History.joined(map(_held_out, data.members))
     about = _about_the_study(plan) | {"overrides": dict(overrides), "mono_size": mono_size}
     methods = _about_the_methods(plan, is_timed="minutes" in overrides)
     for publication in naming.publications(plan):
         found = [one for cell in publication.cells for one in _results(plan, cell, about | methods[cell.recipe])]
         with local_hub.lock(naming.hub / publication.name):
-            takes_name, news = naming.verdict(publication)
+            takes_name, news = naming.verdict(publication, plan.study.settings.metric)
             model = publication.model.model_folder
             folder = card.publish(model, naming.hub, publication.name, found, held_out, takes_name=takes_name)
         if news:
@@ -45,19 +46,23 @@ def publish_results(
     return results
 
 
+def _held_out(data: Data) -> History:
+    test = LineSet.union([LineSet.with_runs(data.test), LineSet(data.test_sources.values())])
+    return History(dev=LineSet.with_runs(data.dev), test=test)
+
+
 def _about_the_study(plan: Plan) -> dict[str, Any]:
     study, data = plan.study, plan.study.data
-    held = [split.scored for split in study.scored_splits(Direction(*data.pair)).values()]
+    held = [split.scored for one in data.members for split in study.scored_splits(Direction(*one.pair)).values()]
     corpora = [*study.pairs(), *study.related(), *held]
     return {
         "preset": study.preset,
         "seed": study.seed,
+        "metric": study.settings.metric,
         "data": data.name,
         "data_key": digest([data.name, data.settings, [corpus.key for corpus in corpora]]),
         "builtin": data.builtin,
-        "pair": list(data.pair),
         "related": list(data.related),
-        "caveats": data.caveats,
     }
 
 
@@ -82,7 +87,12 @@ def _about_the_methods(plan: Plan, *, is_timed: bool) -> dict[str, dict[str, Any
 
 
 def _results(plan: Plan, cell: Cell, about: Mapping[str, Any]) -> list[Result]:
+    data = plan.study.data
+    own, schooling = data.member(cell.direction), cell.scored.model.schooling()
     shared = {
+        "pair": list(own.pair),
+        "trained_with": [lang for lang in data.languages if lang != own.pair[0]],
+        "caveats": own.caveats,
         "recipe": cell.recipe,
         "direction": cell.direction.label,
         "source_lang": cell.direction.source,
@@ -91,22 +101,23 @@ def _results(plan: Plan, cell: Cell, about: Mapping[str, Any]) -> list[Result]:
             StageTime(key=one.key, kind=one.kind, label=one.label, size=one.size, seconds=one.record()["seconds"])
             for one in cell.stages
         ],
-        **vars(cell.scored.model.schooling()),
+        **vars(schooling),
+        "epochs": round(schooling.epochs.get(cell.direction, 0), 2),
         **about,
     }
     bertscores = scores_of(cell.bertscore) if cell.bertscore else {}
+    paths = _keep_texts(plan.study.out, cell)
     return [
-        Result(split=split, **scores, **bertscores.get(split, {}), **shared, **_keep_texts(plan, cell, split))
+        Result(split=split, **scores, **bertscores.get(split, {}), **shared, **paths[split])
         for split, scores in scores_of(cell.scored).items()
     ]
 
 
-def _keep_texts(plan: Plan, cell: Cell, split: str) -> dict[str, Any]:
-    """Outside the cache of stages, so that the report outlives `hfmt clean`. The hash keeps every run's apart."""
-    recipe = re.sub(r"[^\w.+-]+", "-", cell.recipe)
-    content = digest([cell.scored.texts(name) for name in cell.scored.splits])[:8]
-    folder, paths = Path("translations", f"{recipe}.{cell.direction.label}.{content}"), {}
-    for role, lines in cell.scored.texts(split)._asdict().items():
-        write_lines(plan.study.out / folder / f"{split}.{role}.txt", lines)
-        paths[role] = (folder / f"{split}.{role}.txt").as_posix()
+def _keep_texts(out: Path, cell: Cell) -> dict[str, dict[str, Any]]:
+    """The paths of each split's files. Dev also has that of a test set which has no result of its own."""
+    texts, unscored = {split: cell.scored.texts(split) for split in cell.scored.splits}, cell.scored.unscored_texts()
+    folder = folder_for(cell.recipe, cell.direction.label, [*texts.values(), *unscored.values()])
+    paths = {split: keep_texts(out, folder, split, lines._asdict()) for split, lines in texts.items()}
+    if unscored:
+        paths["dev"]["unscored_test"] = keep_texts(out, folder, "test", unscored)["hypotheses"]
     return paths

@@ -12,6 +12,7 @@ from hfmt.data.schema import column, select
 from hfmt.decoding.confidence import FEWEST_LINES, Calibration, save_calibrations, sentence_chrf
 from hfmt.decoding.job import Job
 from hfmt.decoding.translator import Translator
+from hfmt.evaluation.names import key_of
 from hfmt.evaluation.searches import choose_search
 from hfmt.model.folder import ModelInfo
 from hfmt.model.vocabulary import Vocabulary
@@ -83,7 +84,7 @@ class SetDecoding(Stage, ModelStage):
             sources, references = (column(rows, side).to_pylist() for side in ("source", "target"))
             search = translator.search(*dev.direction)
             if self.tunes_penalty:
-                job = choose_search(translator, search, sources, references, self.settings.metric.replace("+", "p"))
+                job = choose_search(translator, search, sources, references, key_of(self.settings.metric))
                 penalties[dev.direction.label] = job.search.length_penalty
                 biases[dev.direction.label] = job.search.end_bias
             else:
