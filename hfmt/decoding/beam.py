@@ -1,6 +1,6 @@
 """Beam search for `model.generate(..., custom_generate=beam_search)`. In float32 it gives what the stock one gives."""
 
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 import transformers
@@ -54,13 +54,17 @@ def beam_search(
     is_source = encoded.new_ones(encoded.shape[:2], dtype=torch.bool) if mask is None else mask[::beams].bool()
     most = config.max_length - 1
     limits = input_ids.new_full((len(encoded),), most) if limits is None else limits.clamp(max=most)
-    processors = transformers.LogitsProcessorList(p for p in logits_processor if not isinstance(p, _APPLIED_HERE))
     cache = BeamCache(layers or Layers.of(model), encoded, is_source, beams)
-    search = _Search(cache, limits, config, processors, constraints, end_bias)
+    search = BeamSearch(cache, limits, config, rules_left_to(logits_processor), constraints, end_bias)
     sequences, scores = search.run()
     if config.return_dict_in_generate:
         return GenerateBeamEncoderDecoderOutput(sequences=sequences, sequences_scores=scores)
     return sequences
+
+
+def rules_left_to(processors: Any) -> Any:
+    """Those of `generate`'s processors that the search does not apply by itself."""
+    return transformers.LogitsProcessorList(rule for rule in processors if not isinstance(rule, _APPLIED_HERE))
 
 
 def _check_supported(model: Model, config: Any, prompt: Tensor) -> None:
@@ -73,12 +77,24 @@ def _check_supported(model: Model, config: Any, prompt: Tensor) -> None:
         )
 
 
-class _Search:
+class Cache(Protocol):
+    """A decoder that the search can step, as `BeamCache` is."""
+
+    each_beam: Tensor
+
+    def logits(self, tokens: Tensor) -> Tensor: ...
+
+    def follow(self, rows: Tensor, parents: Tensor) -> None: ...
+
+    def keep(self, rows: Tensor) -> None: ...
+
+
+class BeamSearch:
     """Tensors named for the live sentences shrink as sentences finish; `best` and `best_scores` cover them all."""
 
     def __init__(
         self,
-        cache: BeamCache,
+        cache: Cache,
         limits: Tensor,
         config: Any,
         processors: Any,
