@@ -9,7 +9,6 @@ import stat
 import uuid
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -18,6 +17,7 @@ import xxhash
 from hfmt.errors import HfmtError, NewerFormatError
 
 UNFINISHED = ".unfinished"
+_CHECKSUMS: dict[tuple[int, ...], str] = {}
 _TEMPORARY_NAME = re.compile(rf"\..+\.[0-9a-f]{{8}}{re.escape(UNFINISHED)}")
 
 
@@ -82,15 +82,28 @@ def is_intact(folder: Path, expected: dict[str, str]) -> bool:
         return False
 
 
-def _checksum(path: Path) -> str:
+def link(file: Path, name: Path) -> None:
+    """Give a file that never changes a second name, or copy it where the file system has no hard links."""
+    known = _CHECKSUMS.get(version_of(file))
+    try:
+        name.hardlink_to(file)
+    except OSError:
+        shutil.copy(file, name)
+    if known:
+        _CHECKSUMS[version_of(name)] = known
+
+
+def version_of(path: Path) -> tuple[int, ...]:
+    """It changes whenever the file does, and not when its folder is renamed."""
     status = path.stat()
-    return _checksum_once(path, (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-@lru_cache(maxsize=2**14)
-def _checksum_once(path: Path, version: tuple[int, ...]) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
+def _checksum(path: Path) -> str:
+    if (version := version_of(path)) not in _CHECKSUMS:
+        with path.open("rb") as file:
+            _CHECKSUMS[version] = hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
+    return _CHECKSUMS[version]
 
 
 def digest(value: Any) -> str:

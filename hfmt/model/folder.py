@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import asdict, dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,10 +10,10 @@ import xxhash
 
 from hfmt.data.direction import Direction
 from hfmt.errors import HfmtError
-from hfmt.files import check_format, read_json, write_json
+from hfmt.files import check_format, read_json, version_of, write_json
 
-# Since format 2, there are end biases.
-FORMAT = 2
+# Since format 2, there are end biases, and since format 3 a model may have a base.
+FORMAT = 3
 INFO = "hfmt.json"
 WEIGHTS = "model.safetensors"
 CARD = "README.md"
@@ -21,7 +22,32 @@ LENGTH_SLACK = 10
 
 
 @dataclass(frozen=True)
+class Base:
+    """Another maker's model. `revision` is its commit on the Hugging Face Hub, or else a hash of its files."""
+
+    name: str
+    revision: str
+    family: str
+    licence: str | None
+
+    @property
+    def pinned(self) -> str:
+        return f"{self.name}@{self.revision}"
+
+    @property
+    def terms(self) -> str:
+        if self.licence is None:
+            return "no licence stated"
+        return f"licence {self.licence}" + (", which forbids commercial use" if "-nc" in self.licence.lower() else "")
+
+    def __str__(self) -> str:
+        return f"{self.pinned} ({self.family}; {self.terms})"
+
+
+@dataclass(frozen=True)
 class ModelInfo:
+    """A model that was fine-tuned from a `base` has that model's code for each language in `codes`."""
+
     directions: list[Direction]
     settings: dict[str, Any]
     length_ratio: float
@@ -30,12 +56,15 @@ class ModelInfo:
     earlier_mixes: list[list[dict[str, Any]]] = field(default_factory=list)
     length_penalties: dict[str, float] = field(default_factory=dict)
     end_biases: dict[str, float] = field(default_factory=dict)
+    base: Base | None = None
+    codes: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         record = read_record(folder / INFO, FORMAT)
         try:
             record["directions"] = [Direction(*direction) for direction in record["directions"]]
+            record["base"] = Base(**record["base"]) if record.get("base") else None
             info = cls(**record)
             # A direction names a subfolder, and the folder may have come from anyone.
             is_safe = all(re.fullmatch(r"[\w@-]+", lang) for direction in info.directions for lang in direction)
@@ -90,11 +119,16 @@ def damaged(path: Path) -> HfmtError:
 
 def model_digest(folder: Path) -> str:
     """A hash of the files that decide what a model writes."""
+    files = (path for path in sorted(folder.iterdir()) if path.is_file())
+    return _digest(tuple((path, version_of(path)) for path in files if path.name != CARD and path.name[0] != "."))
+
+
+@cache
+def _digest(versions: tuple[tuple[Path, tuple[int, ...]], ...]) -> str:
     content = xxhash.xxh3_64()
-    for path in sorted(folder.iterdir()):
-        if path.is_file() and path.name != CARD and not path.name.startswith("."):
-            content.update(path.name.encode())
-            with path.open("rb") as file:
-                while block := file.read(1 << 24):
-                    content.update(block)
+    for path, _ in versions:
+        content.update(path.name.encode())
+        with path.open("rb") as file:
+            while block := file.read(1 << 24):
+                content.update(block)
     return content.hexdigest()
