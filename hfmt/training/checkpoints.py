@@ -5,13 +5,13 @@ import time
 from pathlib import Path
 from typing import Any
 
+from torch import Tensor
 from transformers import TrainerCallback
 
 from hfmt.errors import HfmtError
 from hfmt.files import checksums, commit, is_intact, read_json, remove, write_json
 from hfmt.model import hardware
 from hfmt.training.length import Length
-from hfmt.training.packed_model import PackedModel
 from hfmt.training.stream import Position
 
 # Written last, once every process has saved its part. The Trainer's own saves are not atomic.
@@ -26,8 +26,10 @@ def _is_undamaged(marker: Path) -> bool:
 
 
 class Checkpoints(TrainerCallback):
-    def __init__(self, folder: Path, model: PackedModel, length: Length, seconds: float) -> None:
-        self.folder, self.model, self.length, self.seconds = folder, model, length, seconds
+    """`weights` are watched for values that are not finite."""
+
+    def __init__(self, folder: Path, weights: Tensor, length: Length, seconds: float) -> None:
+        self.folder, self.weights, self.length, self.seconds = folder, weights, length, seconds
         self.position = Position()
         self._saved_at = time.monotonic()
 
@@ -47,7 +49,7 @@ class Checkpoints(TrainerCallback):
             control.should_save = hardware.as_main_sees(time.monotonic() - self._saved_at >= self.seconds)
 
     def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, float], **_: Any) -> None:
-        if "loss" in logs and not math.isfinite(logs["loss"] + float(self.model.flat.detach().sum())):
+        if "loss" in logs and not math.isfinite(logs["loss"] + float(self.weights.detach().sum())):
             raise HfmtError(
                 f"The loss is not finite at step {state.global_step}, so training stopped. Any earlier checkpoint "
                 f"is kept in {self.folder}. A lower learning_rate usually cures this."

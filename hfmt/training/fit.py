@@ -1,16 +1,10 @@
 """One training from end to end: examples in, a model's folder out."""
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import torch
-from transformers import TrainerCallback
 
-from hfmt.data.direction import Direction
-from hfmt.data.kinds import Kind
 from hfmt.errors import HfmtError
 from hfmt.files import write_json
 from hfmt.model import hardware, stock
@@ -23,22 +17,12 @@ from hfmt.training.curves import Curves
 from hfmt.training.examples import Examples
 from hfmt.training.length import Length
 from hfmt.training.packed_model import PackedModel
+from hfmt.training.records import Reporter, curve_of, info_of
 from hfmt.training.spelling import Spelling
 from hfmt.training.stream import Stream, once
 from hfmt.training.trainer import PackedTrainer
 
 _DEV_BATCH_TOKENS = {"cpu": 1024, "cuda": 8192}
-
-
-class _Reporter(TrainerCallback):
-    def __init__(self, progress: Progress) -> None:
-        self.progress, self.note = progress, ""
-
-    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        self.progress(state.global_step, state.max_steps, self.note)
-
-    def on_evaluate(self, args: Any, state: Any, control: Any, metrics: dict[str, float], **_: Any) -> None:
-        self.note = f"dev loss {metrics['eval_loss']:.2f}"
 
 
 def fit(
@@ -75,7 +59,7 @@ def fit(
         embedding = model.model.shared.weight.detach()
         embedding.copy_(spelling.correlated(embedding.to(device)))
     packed = PackedModel(model, settings, device)
-    callbacks = [_Reporter(progress)]
+    callbacks = [Reporter(progress)]
     if is_main:
         callbacks.append(Curves(curves))
     dev_batches = once(dev, _DEV_BATCH_TOKENS[device.type]) if dev else []
@@ -91,44 +75,9 @@ def fit(
         weight.detach().copy_(values)
     recorded = settings.for_the_model() | {"steps": length.steps}
     recorded["epochs"] = float(f"{stream.epochs_in(length.steps):.4g}")
-    info = ModelInfo(_directions(mix), recorded, _length_ratio(corpora), _longest_source(corpora, settings), mix)
+    info = info_of(mix, [corpus.sizes for corpus in corpora], settings, recorded)
     if start:
         info = info.following(ModelInfo.load(start))
     stock.save(model, vocabulary, info, folder / "model")
-    write_json(folder / "curve.json", curve := _curve(trainer.state.log_history))
+    write_json(folder / "curve.json", curve := curve_of(trainer.state.log_history))
     return f"dev loss {min(point['dev_loss'] for point in curve):.2f}" if curve else ""
-
-
-def _directions(mix: Sequence[dict[str, Any]]) -> list[Direction]:
-    # A respelt language is nobody's, so the model does not offer it.
-    offered = [row for row in mix if row["rows"] and row["kind"] not in (Kind.RESPELT, Kind.MONOLINGUAL)]
-    return list(dict.fromkeys(Direction(row["source_lang"], row["target_lang"]) for row in offered))
-
-
-def _length_ratio(corpora: Sequence[Examples]) -> float:
-    """How many times its source's length an output may be: half again what the data's longest direction has."""
-    ratio = max(corpus.sizes[:, 1].sum() / corpus.sizes[:, 0].sum() for corpus in corpora)
-    return round(1.5 * max(1.0, float(ratio)), 2)
-
-
-def _longest_source(corpora: Sequence[Examples], settings: Settings) -> int:
-    """Longer input is cut before it is translated: the model has hardly seen such lengths."""
-    usual = np.quantile(np.concatenate([corpus.sizes[:, 0] for corpus in corpora]), 0.999)
-    return min(settings.max_length, max(32, math.ceil(usual)))
-
-
-def _curve(history: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    curve, train_loss = [], None
-    for entry in history:
-        train_loss = entry.get("loss", train_loss)
-        if "eval_loss" in entry:
-            dev = {name.replace("eval_", "dev_"): value for name, value in entry.items() if name.startswith("eval_")}
-            curve.append(
-                {
-                    "step": entry["step"],
-                    "train_loss": train_loss,
-                    **dev,
-                    "tokens_per_second": entry["tokens_per_second"],
-                }
-            )
-    return curve

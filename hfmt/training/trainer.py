@@ -70,7 +70,7 @@ class PackedTrainer(Seq2SeqTrainer):
         arguments.mixed_precision = "no"
         optimizer = FlatOptimizer(model, settings, spelling)
         schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: rate_factor(settings, step, length.steps))
-        self.checkpoints = Checkpoints(folder, model, length, settings.checkpoint_seconds)
+        self.checkpoints = Checkpoints(folder, model.flat, length, settings.checkpoint_seconds)
         super().__init__(
             model,
             arguments,
