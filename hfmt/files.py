@@ -17,7 +17,7 @@ import xxhash
 from hfmt.errors import HfmtError, NewerFormatError
 
 UNFINISHED = ".unfinished"
-_CHECKSUMS: dict[tuple[int, ...], str] = {}
+_CHECKSUMS: dict[tuple[Any, ...], str] = {}
 _TEMPORARY_NAME = re.compile(rf"\..+\.[0-9a-f]{{8}}{re.escape(UNFINISHED)}")
 
 
@@ -93,10 +93,10 @@ def link(file: Path, name: Path) -> None:
         _CHECKSUMS[version_of(name)] = known
 
 
-def version_of(path: Path) -> tuple[int, ...]:
+def version_of(path: Path) -> tuple[Any, ...]:
     """It changes whenever the file does, and not when its folder is renamed."""
     status = path.stat()
-    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return path.name, status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _checksum(path: Path) -> str:

@@ -89,13 +89,13 @@ def resolve(
     given = validate(overrides)
     if preset == "paper":
         values: dict[str, Any] = (_PAPER_PAIR_ALONE if rows == own_rows else {}) | given
-        return checked(_lengthened(values, length))
+        return checked(lengthened(values, length))
 
     values = {**size, **given}
     is_sized = not given.get("steps") and "epochs" not in given
     if is_sized:
         values["steps"] = _nearest(_interpolate(_BY_TRAINING_ROWS, rows)["passes"], 1000)
-    values = _lengthened(values, length)
+    values = lengthened(values, length)
 
     capacity, tokens = _capacity(values["width"]), max(tokens, 1)
     epochs = values["steps"] * (values["batch_tokens"] / tokens) if values.get("steps") else values["epochs"]
@@ -124,7 +124,7 @@ def _capacity(width: int) -> float:
     return (width / _USUAL_WIDTH) ** 2
 
 
-def _lengthened(values: dict[str, Any], length: float) -> dict[str, Any]:
+def lengthened(values: dict[str, Any], length: float) -> dict[str, Any]:
     if values.get("steps"):
         return values | {"steps": math.ceil(values["steps"] * length)}
     return values | {"epochs": values.get("epochs", Settings.model_fields["epochs"].default) * length}

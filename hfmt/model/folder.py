@@ -124,7 +124,7 @@ def model_digest(folder: Path) -> str:
 
 
 @cache
-def _digest(versions: tuple[tuple[Path, tuple[int, ...]], ...]) -> str:
+def _digest(versions: tuple[tuple[Path, tuple[Any, ...]], ...]) -> str:
     content = xxhash.xxh3_64()
     for path, _ in versions:
         content.update(path.name.encode())

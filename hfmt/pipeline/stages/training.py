@@ -11,7 +11,6 @@ from hfmt.data.direction import Direction
 from hfmt.data.history import History
 from hfmt.data.kinds import Kind
 from hfmt.data.line_sets import LineSet
-from hfmt.errors import HfmtError
 from hfmt.evaluation.results import CurvePoint, MixEntry
 from hfmt.files import read_json
 from hfmt.model import hardware
@@ -25,6 +24,7 @@ from hfmt.pipeline.stages.models import ModelStage, Schooling, Start
 from hfmt.settings import Settings, ShapeSettings, TrainingSettings
 from hfmt.terminal import Progress
 from hfmt.training.encoding import Encoded, EncodedText
+from hfmt.training.limits import check_most_fit
 
 if TYPE_CHECKING:
     from hfmt.training.examples import Examples
@@ -109,13 +109,16 @@ class Train(Stage, ModelStage):
         dev_loss = self.fit(folder, self.out / "tensorboard" / f"{name}-{self.key[:6]}", progress)
         if not hardware.processes().is_main_process:
             return ""
-        trained, dev = (LineSet.union(map(self.lookahead.lines, group)) for group in (self.corpora, self.dev))
+        trained, dev = (LineSet.union(map(self.lines_of, group)) for group in (self.corpora, self.dev))
         History.joined([self.start.history(), History(trained, dev)]).save_beside(folder / "model")
         if conventions:
             self._save_conventions(conventions.result(), folder / "model")
         info = ModelInfo.load(folder / "model")
         remarks = [f"{info.settings['steps']:,} steps", dev_loss, *_left_out(info.mix, self.settings.max_length)]
         return ", ".join(filter(None, remarks))
+
+    def lines_of(self, corpus: Corpus) -> LineSet:
+        return self.lookahead.lines(corpus)
 
     def fit(self, folder: Path, curves: Path, progress: Progress) -> str:
         started = time.monotonic()
@@ -183,13 +186,7 @@ class Train(Stage, ModelStage):
 
 
 def check_most_pairs_fit(corpora: Sequence["Examples"], max_length: int) -> None:
-    own = [row for row in (corpus.describe() for corpus in corpora) if row["kind"] is Kind.REAL]
-    kept, lost = sum(row["rows"] for row in own), sum(row["too_long"] for row in own)
-    if lost > kept:
-        raise HfmtError(
-            f"{lost / (lost + kept):.0%} of the pairs have over {max_length} tokens on a side, and cannot be split "
-            "into sentences safely. Put one sentence in each row, or raise max_length."
-        )
+    check_most_fit([corpus.describe() for corpus in corpora], max_length)
 
 
 def _left_out(mix: Sequence[Mapping[str, Any]], max_length: int) -> list[str]:
