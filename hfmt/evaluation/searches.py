@@ -46,6 +46,18 @@ def choose_search(
         # Once it has gone too far, it turns back by half.
         step = wanted if not step else step if step * wanted > 0 else -step / 2
         bias += step
+    return _best(trials)
+
+
+def choose_penalty(
+    translator: Translator, search: "Search", sources: Sequence[str], references: Sequence[str], metric: str
+) -> float:
+    """The length penalty alone, which takes one search."""
+    job = translator.job(sources, replace(search, n_best=search.beam))
+    return _best([_trial(job, penalty, references, metric) for penalty in _PENALTIES]).search.length_penalty
+
+
+def _best(trials: Sequence[_Trial]) -> Job:
     best = max(trials, key=lambda trial: (-max(abs(trial.surplus), _TOLERANCE), trial.score))
     best.job.rank_again(best.penalty)
     return best.job
