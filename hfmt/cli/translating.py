@@ -142,7 +142,7 @@ def _check_hardware(translator: "Translator") -> list[str]:
         from hfmt.decoding.ctranslate import library
 
         library()
-    elif translator.info and hardware.uses_gpu():
+    elif translator.info and not translator.info.base and hardware.uses_gpu():
         head_width = translator.info.settings["width"] // translator.info.settings["heads"]
         if hardware.kernel_obstacle(head_width, hardware.device(), hardware.dtype(translator.precision)):
             return [hardware.describe_path(head_width, translator.precision)]

@@ -64,8 +64,8 @@ class Translator:
         self.info = ModelInfo.load(self.folder) if is_own else None
         if self.info is None and (self.folder / "model.bin").is_file():
             raise HfmtError(f"{model} is a CTranslate2 export. Name the model that it was made from.")
-        if self.info is None and engine != "torch":
-            raise HfmtError(f"Only a model that hfmt trained runs on the {engine} engine.")
+        if (self.info is None or self.info.base) and engine != "torch":
+            raise HfmtError(f"Only a model that hfmt trained from random weights runs on the {engine} engine.")
         self._memory, self._glossary = memory, glossary
         self._guidance: dict[Direction, Guidance] = {}
         is_guided = memory is not None or glossary is not None
@@ -76,10 +76,10 @@ class Translator:
 
     @cached_property
     def engine(self) -> "Engine":
-        if self.info is None:
+        if self.info is None or self.info.base:
             from hfmt.decoding.other_model import OtherEngine
 
-            return OtherEngine(self.folder, self.precision)
+            return OtherEngine(self.folder, self.info, self.precision)
         if self.engine_name == "torch":
             from hfmt.decoding.own_model import TorchEngine
 

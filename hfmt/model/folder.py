@@ -31,6 +31,10 @@ class Base:
     licence: str | None
 
     @property
+    def short_name(self) -> str:
+        return self.name.rpartition("/")[2]
+
+    @property
     def pinned(self) -> str:
         return f"{self.name}@{self.revision}"
 

@@ -20,6 +20,8 @@ DEFAULT = "runs/hub"
 INDEX = "revisions.json"
 Scores = list[dict[str, Any]]
 _REVISION_LETTERS = 12
+_SMALL = ["*.json", "*.model", "*.spm", "*.txt", CARD]
+_SAFETENSORS, _PICKLES = ["model.safetensors", "model-*.safetensors"], ["pytorch_model.bin", "pytorch_model-*.bin"]
 _NAME = r"[^\W_][\w.+-]{0,199}"
 
 
@@ -121,7 +123,7 @@ def names(hub: Path) -> list[str]:
 
 
 def resolve(model: str | Path, hub: Path) -> Path:
-    """The folder of a model given as a folder, `NAME`, `NAME@REVISION`, or `owner/name` on the Hugging Face Hub."""
+    """The folder of a model given as a folder, `NAME`, `NAME@REVISION`, or `owner/name[@revision]` to download."""
     # os.path answers where pathlib raises: for an unknown ~user, or a name too long to be a file's.
     path = Path(os.path.expanduser(model))
     if model != "" and os.path.isfile(path / "config.json"):
@@ -139,22 +141,36 @@ def resolve(model: str | Path, hub: Path) -> Path:
                 raise HfmtError(f"{home / INDEX} lists the revision {matching[-1]}, but its files are gone.")
             return home / matching[-1]
     # A mistyped path must not be sent to the network as if it were a model's id.
-    if isinstance(model, str) and re.fullmatch(f"{_NAME}/{_NAME}", model) and not os.path.exists(path.parent):
-        return _download(model)
+    if is_repository(model):
+        return _download(str(model))
     listed = f"The hub {hub} has {', '.join(names(hub))}." if names(hub) else f"The hub {hub} has no models."
     raise HfmtError(f"There is no model {str(model)!r}. {listed}")
 
 
-def _download(repository: str) -> Path:
+def is_repository(model: str | Path) -> bool:
+    """Whether it is `owner/name[@revision]`, and no path."""
+    found = re.fullmatch(rf"({_NAME})/{_NAME}(@\w[\w./-]*)?", model) if isinstance(model, str) else None
+    return found is not None and not os.path.exists(found[1])
+
+
+def downloaded_as(folder: Path) -> tuple[str, str] | None:
+    """The repository and the commit, if the folder is in the Hugging Face cache."""
+    found = re.search(r"/models--([^/]+?)--([^/]+)/snapshots/([0-9a-f]{40})$", folder.absolute().as_posix())
+    return (f"{found[1]}/{found[2]}", found[3]) if found else None
+
+
+def _download(model: str) -> Path:
+    """No code, and one copy of the weights: many repositories have them in several formats."""
     from huggingface_hub import snapshot_download
 
+    repository, _, revision = model.partition("@")
     try:
-        # No pickled weights and no code.
-        return Path(
-            snapshot_download(repository, allow_patterns=["*.json", "*.safetensors", "*.model", "*.spm", "*.txt"])
-        )
+        folder = Path(snapshot_download(repository, revision=revision or None, allow_patterns=_SMALL + _SAFETENSORS))
+        if not any(path for pattern in _SAFETENSORS for path in folder.glob(pattern)):
+            snapshot_download(repository, revision=folder.name, allow_patterns=_PICKLES)
     except Exception as error:  # the client's errors share no base class
         raise HfmtError(
-            f"{repository} is not a folder here, and the Hugging Face Hub did not give it ({type(error).__name__}). "
+            f"{model} is not a folder here, and the Hugging Face Hub did not give it ({type(error).__name__}). "
             "Without a network, download the model elsewhere and name its folder."
         ) from error
+    return folder

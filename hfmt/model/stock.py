@@ -1,7 +1,10 @@
 """Building, saving and loading the plain transformers models that hold every hfmt model's weights."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import torch
@@ -115,52 +118,53 @@ def load(folder: Path) -> tuple[Model, Vocabulary]:
     # Weights that plain transformers saved again carry no mark.
     if trained_with not in (None, vocabulary.digest) or model.config.vocab_size != len(vocabulary):
         raise HfmtError(f"The weights in {folder} were trained with another vocabulary than the one beside them.")
+    return model, vocabulary
+
+
+def load_safely(folder: Path, **config: Any) -> Model:
+    """Any encoder-decoder model, with none of its weights left random. A pickle may hold tensors and nothing else."""
+    with loading(folder):
+        model, found = transformers.AutoModelForSeq2SeqLM.from_pretrained(
+            folder,
+            weights_only=True,
+            trust_remote_code=False,
+            # A config may name an attention kernel to download and run.
+            attn_implementation=None,
+            output_loading_info=True,
+            **config,
+        )
+    if absent := sorted(found["missing_keys"]):
+        raise HfmtError(f"The weights in {folder} do not fit its config.json: they lack {absent[0]}.")
     if model.config.model_type == "marian":
         # Loading thaws the sinusoidal tables, and the library's own save would then drop what they learnt.
         for stack in (model.model.encoder, model.model.decoder):
             stack.embed_positions.requires_grad_(False)
-    return model, vocabulary
-
-
-def load_safely(folder: Path) -> Model:
-    """Any encoder-decoder model, from safetensors alone, with none of its weights left random."""
-    try:
-        _refuse_code_and_pickles(folder)
-        with quiet_transformers():
-            model, loading = transformers.AutoModelForSeq2SeqLM.from_pretrained(
-                folder,
-                use_safetensors=True,
-                trust_remote_code=False,
-                # A config may name an attention kernel to download and run.
-                attn_implementation=None,
-                output_loading_info=True,
-            )
-    except HfmtError:
-        raise
-    except Exception as error:  # a bad file raises anything, down to a bare Exception
-        raise cannot_load(folder, error) from error
-    if absent := sorted(loading["missing_keys"]):
-        raise HfmtError(f"The weights in {folder} do not fit its config.json: they lack {absent[0]}.")
     return model.eval()
 
 
-def cannot_load(folder: Path, error: Exception) -> HfmtError:
-    cause = str(error).strip().partition("\n")[0]
-    return HfmtError(f"Cannot load {folder} as a translation model. {type(error).__name__}: {cause}")
+@contextmanager
+def loading(folder: Path) -> Iterator[None]:
+    """Around any reading of a model's files by transformers."""
+    try:
+        _refuse_code(folder)
+        with quiet_transformers():
+            yield
+    except HfmtError:
+        raise
+    except Exception as error:  # a bad file raises anything, down to a bare Exception
+        # torch's own message advises loading it unsafely.
+        is_pickle = isinstance(error, UnpicklingError)
+        cause = "Its weights file holds more than tensors." if is_pickle else str(error).strip().partition("\n")[0]
+        raise HfmtError(f"Cannot load {folder} as a translation model. {type(error).__name__}: {cause}") from error
 
 
-def _refuse_code_and_pickles(folder: Path) -> None:
-    def read(name: str) -> Any:
-        return read_json(folder / name) if (folder / name).is_file() else {}
+def positions(config: Any) -> int:
+    """The most tokens on a side. T5 has no limit of its own."""
+    return getattr(config, "max_position_embeddings", 512)
 
-    config, tokenizer, index = map(read, ("config.json", "tokenizer_config.json", f"{WEIGHTS}.index.json"))
+
+def _refuse_code(folder: Path) -> None:
     # Told not to trust it, transformers would silently put a class of its own in that code's place.
-    if config.get("auto_map") or tokenizer.get("auto_map"):
-        raise HfmtError(f"{folder} needs code of its own, and hfmt runs no code that comes with a model.")
-    # Both files can name a pickle, which transformers then reads despite `use_safetensors`.
-    named = [config.get("transformers_weights") or WEIGHTS, *index.get("weight_map", {}).values()]
-    if not any(folder.glob("*.safetensors")) or not all(name.endswith(".safetensors") for name in named):
-        raise HfmtError(
-            f"The weights of {folder} are not in safetensors files. hfmt loads no pickle, such as pytorch_model.bin. "
-            "If you trust the model, load it in transformers and save it again with save_pretrained."
-        )
+    for path in (folder / "config.json", folder / "tokenizer_config.json"):
+        if path.is_file() and read_json(path).get("auto_map"):
+            raise HfmtError(f"{folder} needs code of its own, and hfmt runs no code that comes with a model.")
