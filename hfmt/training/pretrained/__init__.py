@@ -1,0 +1,1 @@
+"""Fine-tuning another maker's model, as the stock class that it is."""

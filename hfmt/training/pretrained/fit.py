@@ -1,0 +1,155 @@
+"""One fine-tuning from end to end: text in, a plain checkpoint out."""
+
+import math
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from hfmt.errors import HfmtError
+from hfmt.files import read_json, write_json
+from hfmt.model import hardware, stock
+from hfmt.model.folder import INFO, Base, ModelInfo
+from hfmt.model.layers import without_cudnn
+from hfmt.model.pretrained import checkpoint, pieces, tables
+from hfmt.model.pretrained.codec import Codec
+from hfmt.model.quiet import quiet_transformers
+from hfmt.model.stock import Model
+from hfmt.settings import Settings
+from hfmt.terminal import Progress
+from hfmt.training.curves import Curves
+from hfmt.training.length import Length
+from hfmt.training.limits import check_most_fit
+from hfmt.training.pretrained import languages, memory, trimming
+from hfmt.training.pretrained.examples import Examples, Text
+from hfmt.training.pretrained.settings import READ, SHAPE
+from hfmt.training.pretrained.trainer import FineTuner
+from hfmt.training.records import Reporter, curve_of, info_of
+
+# What was decided at the first try. Another try might decide otherwise, and no checkpoint would fit it.
+_CHOICES = "choices.json"
+# M2M100 numbers its positions from its padding's id, so trimming must not move the special ids.
+_FIRST_IDS = range(4)
+# A pretrained model has met longer sentences, and more varied ones, than a few pairs show.
+_LEAST_LENGTH_RATIO, _LEAST_LONGEST_SOURCE = 2.0, 128
+
+
+def fine_tune(
+    texts: Sequence[Text],
+    dev_texts: Sequence[Text],
+    start: Path,
+    base: Base,
+    settings: Settings,
+    folder: Path,
+    *,
+    seed: int,
+    curves: Path,
+    characters: str = "",
+    progress: Progress = lambda *_: None,
+    seconds: float | None = None,
+    started: float | None = None,
+) -> str:
+    """Write what `training.fit.fit` writes, and return a remark. `characters` get pieces, as those of the text do."""
+    earlier, scratch = ModelInfo.load(start) if (start / INFO).is_file() else None, folder / "checkpoints"
+    old = Codec.load(start, earlier.codes if earlier else None)
+    codes = languages.codes_for(old, [text.direction for text in (*texts, *dev_texts)])
+    tags, lines = languages.new_tags(old, codes), [characters, *_lines([*texts, *dev_texts])]
+    # A sentencepiece tokenizer reads its files again as it is saved.
+    with tempfile.TemporaryDirectory() as files, quiet_transformers(), without_cudnn():
+        codec = Codec(pieces.extended(old, lines, list(tags.values()), Path(files)), codes)
+        settings = settings.model_copy(update={"max_length": min(settings.max_length, codec.longest)})
+        examples, dev = (Examples(group, codec, settings.max_length) for group in (texts, dev_texts))
+        check_most_fit(examples.mix, settings.max_length)
+        if not len(examples):
+            raise HfmtError(f"Nothing is left to train on: no pair has at most {settings.max_length} tokens.")
+        an_epoch = max(1, len(examples.epoch(settings.batch_tokens, seed, 0)))
+        settings = settings.model_copy(update={"steps": settings.steps or math.ceil(settings.epochs * an_epoch)})
+
+        torch.manual_seed(seed)
+        model = checkpoint.load_for_training(start, old.config, settings.dropout)
+        gained = tables.grow(model, old, codec)
+        tuning = _Tuning(model, codec, examples, dev, settings, scratch)
+        donors = tuning.start_tags(list(tags), old.family.codes, texts)
+        tuning.trim()
+        length, is_main = Length(settings.steps, seconds, started), hardware.processes().is_main_process
+        callbacks = [Reporter(progress), *([Curves(curves)] if is_main else [])]
+        options: dict[str, Any] = {"seed": seed, "dtype": tuning.dtype, "length": length, "passes": tuning.passes}
+        trainer = FineTuner(model, examples, dev, settings, scratch, callbacks=callbacks, **options)
+        trainer.fit()
+        if not is_main:
+            return ""
+        tuning.make_plain()
+        checkpoint.save(model, codec, settings, folder / "model")
+
+    recorded = {name: value for name, value in settings.for_the_model().items() if name in (*READ, *SHAPE)}
+    recorded |= {"steps": length.steps, "epochs": float(f"{length.steps / an_epoch:.4g}")}
+    info = info_of(examples.mix, examples.sizes, settings, recorded | tuning.record())
+    info = replace(
+        info,
+        base=base,
+        codes=codes,
+        length_ratio=max(info.length_ratio, _LEAST_LENGTH_RATIO),
+        longest_source=max(info.longest_source, min(_LEAST_LONGEST_SOURCE, settings.max_length)),
+    )
+    (info.following(earlier) if earlier else info).save(folder / "model")
+    write_json(folder / "curve.json", curve := curve_of(trainer.state.log_history))
+    remarks = [
+        f"dev loss {min(point['dev_loss'] for point in curve):.2f}" if curve else "",
+        *(f"new tag {tag}" + (f" started from {donors[label]}" if donors else "") for label, tag in tags.items()),
+        f"{gained - len(tags):,} new pieces" if gained > len(tags) else "",
+        "by LoRA, since all the weights do not fit the memory" if tuning.lora else "",
+    ]
+    return ", ".join(filter(None, remarks))
+
+
+def _lines(texts: Sequence[Text]) -> list[str]:
+    return list(dict.fromkeys(line for text in texts for side in (text.sources, text.targets) for line in side))
+
+
+class _Tuning:
+    """A model on the device, in the form in which it trains."""
+
+    def __init__(
+        self, model: Model, codec: Codec, examples: Examples, dev: Examples, settings: Settings, scratch: Path
+    ) -> None:
+        self.model, self.codec, self.examples, self.dev = model, codec, examples, dev
+        self.dtype, self._path = memory.compute_dtype(codec.family, settings.precision), scratch / _CHOICES
+        self._choices = hardware.as_main_sees(read_json(self._path) if self._path.is_file() else {})
+        self._learning = examples.pieces()
+        self._needed = np.unique(np.concatenate([self._learning, dev.pieces(), [*_FIRST_IDS, examples.pad, examples.start]]))
+        longest, most = int(np.concatenate([examples.longest, dev.longest]).max()), len(self._needed) + trimming.RIVALS
+        chosen = memory.choose(model, most, longest, self.dtype, settings, lora=self._choices.get("lora"))
+        self.lora, self.passes = hardware.as_main_sees(chosen)
+        self._undo: list[Callable[[], None]] = [memory.add_lora(model, self.dtype)] if self.lora else []
+        model.to(hardware.device())
+
+    def start_tags(self, labels: Sequence[str], codes: Sequence[str], texts: Sequence[Text]) -> dict[str, str]:
+        """Start these languages' tags from the nearest of `codes`, and return which those were."""
+        donors = {}
+        for label in labels if codes else ():
+            nearest = languages.nearest_code(self.model, self.codec, label, codes, texts, self.dtype)
+            donors[label] = hardware.as_main_sees(nearest)
+            languages.copy_tag(self.model, self.codec, label, donors[label])
+        return donors
+
+    def trim(self) -> None:
+        if not self._choices:
+            rivals = trimming.rivals(self.model, self.examples, self._needed, self.dtype)
+            self._choices = hardware.as_main_sees({"lora": self.lora, "rivals": rivals.tolist()})
+            if hardware.processes().is_main_process:
+                write_json(self._path, self._choices)
+        self._kept = np.union1d(self._needed, np.array(self._choices["rivals"], np.int64))
+        self._undo.append(trimming.trim(self.model, self._kept, self._learning))
+        self.examples.renumber(self._kept)
+        self.dev.renumber(self._kept)
+
+    def make_plain(self) -> None:
+        for undo in self._undo:
+            undo()
+
+    def record(self) -> dict[str, Any]:
+        return {"trained_pieces": len(self._learning)} | ({"lora_rank": memory.LORA_RANK} if self.lora else {})
