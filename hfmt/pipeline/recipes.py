@@ -24,6 +24,9 @@ _LAST_PASSES = 0.15
 _LAST_PASS_RATE, _LAST_PASS_UPSAMPLING = 0.2, 3
 # How often a sentence of the pair is denoised for each time that it is translated.
 _DENOISING_SHARE = 0.25
+_BEFORE_TEACHING = 0.15
+# A pretrained model back-translates this many sentences for each real pair, if there is time for these epochs.
+_TEXT_FOR_EACH_PAIR, _EPOCHS_TO_BACK_TRANSLATE = 4, 20
 
 
 def bilingual(study: Study) -> System:
@@ -91,6 +94,8 @@ def mbart_bt(study: Study) -> System:
 
 def best(study: Study) -> System:
     """What measures best, from whichever corpora there are. The default."""
+    if study.pretrained:
+        return _fine_tuned(study)
     real = study.pairs() + study.respelt()
     rows = max(_ENOUGH_TEXT, sum(corpus.rows for corpus in real) // 2)
     own_text = [text for text in study.mono() if text.source_lang not in study.related_languages]
@@ -164,3 +169,38 @@ def _with_mono(study: Study, kind: Kind, base: System, name: str, only: list[str
 
     synthetic = study.synthetic(kind, base, study.mono(), only)
     return study.train(base.corpora + study.need(synthetic, missing), name=name)
+
+
+def scratch(study: Study) -> System:
+    """best from random weights, whatever --init is, to compare with."""
+    return best(study.from_random_weights())
+
+
+def distill(study: Study) -> System:
+    """The pair, and all the text as --teacher translates it, for a small and fast model."""
+    student = study.from_random_weights() if study.pretrained else study
+    # Greedy, since more text teaches more than a wider search of less.
+    taught = student.taught(student.mono() + student.related_text() + student.pair_text(), beam=1)
+    # A short start on the pair shows a time limit the machine's pace before the teacher begins.
+    system = student.train(student.pairs(), name="distill round 1", length=_BEFORE_TEACHING)
+    system = student.train(student.pairs() + taught, start=system, name="distill", length=1 - _BEFORE_TEACHING)
+    return student.choose_length_penalty(system)
+
+
+def _fine_tuned(study: Study) -> System:
+    """A pretrained model needs no fragments or respelling, and gains little from a language that it has."""
+    assert study.pretrained
+    family, asked = study.pretrained.codec.family, study.directions
+    lacking = [lang for lang in study.related_languages if family.codes and not family.find(lang)]
+    real = study.pairs() + [corpus for corpus in study.related() if set(corpus.direction) & set(lacking)]
+    ways = {direction.source == study.partner for direction in asked}
+    wanted = [corpus for corpus in real if (corpus.source_lang == study.partner) in ways]
+    texts = [text for text in study.mono() if any(text.source_lang == direction.target for direction in asked)]
+    if not (texts and family.goes_both_ways and study.epochs_in_time(real) >= _EPOCHS_TO_BACK_TRANSLATE):
+        return study.choose_length_penalty(study.train(wanted, name="best"))
+    system = study.train(real, name="best round 1", length=0.5)
+    rows = _TEXT_FOR_EACH_PAIR * sum(corpus.rows for corpus in study.pairs()) // 2
+    chosen = [study.most_similar(text, rows) for text in texts]
+    synthetic = study.back_translate(system, chosen, only=study.languages, beam=1)
+    synthetic = [corpus for corpus in synthetic if corpus.direction in asked]
+    return study.choose_length_penalty(study.train(wanted + synthetic, start=system, name="best round 2", length=0.5))
