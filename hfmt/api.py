@@ -22,16 +22,15 @@ from hfmt.errors import HfmtError
 from hfmt.model import hardware, sequences
 from hfmt.model import hub as local_hub
 from hfmt.model.vocabulary import EOS, Vocabulary
-from hfmt.pipeline.checks import check_memory
+from hfmt.pipeline import checks
 from hfmt.pipeline.graph import cache, disk
 from hfmt.pipeline.graph.display import Display
 from hfmt.pipeline.graph.nodes import Node, stages_of
-from hfmt.pipeline.planner import TrainingPlanner
+from hfmt.pipeline.planner import TrainingPlanner, as_published
 from hfmt.pipeline.publishing import card, naming
 from hfmt.pipeline.stages import vocabulary as vocabulary_stage
 from hfmt.pipeline.stages.corpus import Corpus
 from hfmt.pipeline.stages.costs import epoch_tokens
-from hfmt.pipeline.stages.decoding import for_users
 from hfmt.pipeline.stages.models import Existing, keeping_shape
 from hfmt.pipeline.stages.translating import Translate
 from hfmt.presets import check_preset, resolve, shares_a_model, size_for
@@ -62,7 +61,7 @@ def train(
     overrides = {"upsample": 1} | validate(settings or {})
     if "filter_synthetic" in overrides:
         logger.warning("train: filter_synthetic changes nothing here. Give filter= to back_translate or self_train.")
-    start = None if init is None else Existing(_translator(init, needs_own=True))
+    start = None if init is None else _starting_model(init, settings or {})
     pairs, dev = _kept_apart(pairs, dev, start.history() if start else History())
     dev_corpora = [] if dev is None else _corpora(dev)
     corpora = _with_related_marked(_corpora(pairs), dev_corpora)
@@ -70,14 +69,16 @@ def train(
     # Those repeats must not size the model.
     size = size_for(sum(len(pc.unique(schema.column(corpus.load(), "source"))) for corpus in real or corpora))
     vocabulary_text = real if _languages(real) == _languages(corpora) else corpora
+    if start and start.pretrained and not start.pretrained.codec.family.goes_both_ways:
+        overrides = {"both_directions": False} | overrides
     if shares_a_model(preset, overrides):
         corpora, dev_corpora = corpora + _reverses(real, corpora), dev_corpora + _reverses(dev_corpora, dev_corpora)
     if unknown := _languages(dev_corpora) - _languages(corpora):
         raise HfmtError(f"dev has the language {min(unknown)}, which the training pairs lack.")
-    overrides = keeping_shape(start, overrides) if start else overrides
+    overrides = keeping_shape(start, overrides) if start and not start.pretrained else overrides
     planner = TrainingPlanner(Path(out), preset, overrides, seed, size, epoch_tokens(dev_corpora))
-    model = for_users(Path(out), planner.plan("model", corpora, dev_corpora, vocabulary_text, start))
-    check_memory(model.settings)
+    model = as_published(Path(out), planner.plan("model", corpora, dev_corpora, vocabulary_text, start))
+    checks.check_memory(model)
     _build(model, Path(out), quiet)
     return model.translator()
 
@@ -104,7 +105,7 @@ def publish(model: AnyModel, hub: str | Path, name: str, *, replace: bool = Fals
 
     translator, home = _translator(model, needs_own=True), Path(hub) / local_hub.check_name(name)
     # So that a damaged model never takes a name.
-    stock.load(translator.folder)
+    (stock.load_safely if translator.info and translator.info.base else stock.load)(translator.folder)
     if not replace and translator.info and naming.is_of_other_languages(home, translator.info.directions):
         raise HfmtError(f"{home} is a model of other languages. Give another name, or replace=True.")
     if not hardware.processes().is_main_process:
@@ -182,6 +183,14 @@ def _translator(model: AnyModel, *, needs_own: bool = False) -> Translator:
     if needs_own and not (translator.info and translator.info.directions):
         raise HfmtError(f"This needs a translation model that hfmt trained, and {translator.folder} is not one.")
     return translator
+
+
+def _starting_model(model: AnyModel, settings: Mapping[str, Any]) -> Existing:
+    start = Existing(_translator(model))
+    checks.check_can_be_trained(start)
+    if start.pretrained:
+        checks.check_tuning_settings(settings)
+    return start
 
 
 def _kept_apart(pairs: Dataset, dev: Dataset | None, history: History) -> tuple[Dataset, Dataset | None]:

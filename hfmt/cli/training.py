@@ -25,7 +25,11 @@ def train(
     direction: Annotated[str | None, Option(help="Only these directions, such as az-en, or en-all.")] = None,
     preset: Annotated[str, Option(help="tuned or paper.")] = "tuned",
     minutes: Annotated[float | None, Option(help="Fit the whole run, or each seed's, into this time.")] = None,
-    init: Annotated[str | None, Option(metavar="MODEL", help="Start from a published model's weights.")] = None,
+    init: Annotated[
+        str | None,
+        Option(metavar="MODEL", help="Start from one of hfmt's models, or a pretrained one: OWNER/NAME[@REVISION]."),
+    ] = None,
+    teacher: Annotated[str | None, Option(metavar="MODEL", help="The model that --recipe distill learns from.")] = None,
     mono_size: MonoSize = None,
     assignments: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting.")] = None,
     seed: Annotated[str, Option(metavar="N[,N...]", help="Changes training, not the data. Several run in turn.")] = "1",
@@ -60,6 +64,7 @@ def train(
         mono_size=mono_size,
         minutes=minutes,
         init=init,
+        teacher=teacher,
         seed=seeds,
         bertscore=bertscore,
         out=out,
@@ -77,7 +82,7 @@ def recipes() -> None:
     from hfmt.pipeline.catalogue import RECIPES, describe
 
     rows = [(name, describe(recipe)) for name, recipe in RECIPES.items()]
-    console().print(table(["Recipe", "Trains on"], [*rows, ("paper", "The paper's twelve: all of these but best.")]))
+    console().print(table(["Recipe", "Trains on"], [*rows, ("paper", "The paper's twelve: bilingual to mbart_bt.")]))
 
 
 def clean(

@@ -1,4 +1,4 @@
-"""What the metrics are called in settings, in results and for people."""
+"""What the metrics, and the one system that is no recipe, are called in settings, in results and for people."""
 
 from typing import Final
 
@@ -7,6 +7,8 @@ TITLES = {"bleu": "BLEU", "chrf": "chrF", "chrfpp": "chrF++", "bertscore": "BERT
 SIGNATURE_KEYS = {key: "signature" if key == "bleu" else f"{key}_signature" for key in TITLES}
 # That of stored scores which name none.
 UNSTATED_METRIC: Final = "bleu"
+# A pretrained model as it was.
+UNTUNED = "untuned"
 
 
 def key_of(metric: str) -> str:

@@ -12,6 +12,7 @@ from hfmt.data.kinds import Kind
 from hfmt.errors import HfmtError
 from hfmt.evaluation.names import UNSTATED_METRIC, key_of
 from hfmt.files import check_format, read_json, write_json
+from hfmt.model.folder import Base
 from hfmt.settings import Metric
 
 FORMAT = 1
@@ -110,6 +111,8 @@ class Result(BaseModel):
 
     model: str | None = None
     name: str | None = None
+    base: Base | None = None
+    teacher: Base | None = None
     hardware: str | None = None
     steps: int | None = None
     epochs: float | None = None
@@ -134,6 +137,14 @@ class Result(BaseModel):
     @property
     def leading_score(self) -> float:
         return getattr(self, key_of(self.metric))
+
+    @property
+    def pretraining_caveat(self) -> str | None:
+        base = self.base or self.teacher
+        return base and (
+            f"A public dev or test set may have been in what {base.name} was pretrained on. "
+            "If so, scores that come of that model are too high."
+        )
 
     def as_row(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_unset=True)

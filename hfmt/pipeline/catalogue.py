@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hfmt.errors import HfmtError
+from hfmt.evaluation.names import UNTUNED
 from hfmt.pipeline import recipes
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ PAPER: list[Recipe] = [
     recipes.mbart,
     recipes.mbart_bt,
 ]
-RECIPES: dict[str, Recipe] = {recipe.__name__: recipe for recipe in (recipes.best, *PAPER)}
+RECIPES: dict[str, Recipe] = {recipe.__name__: recipe for recipe in (recipes.best, *PAPER, recipes.scratch, recipes.distill)}
 
 
 def describe(recipe: Recipe) -> str:
@@ -48,7 +49,7 @@ def find(names: Sequence[str | Recipe]) -> dict[str, Recipe]:
     for name in names:
         for recipe in PAPER if name == "paper" else [name if callable(name) else _find_one(name)]:
             label = getattr(recipe, "__name__", "recipe").strip("<>_")
-            if found.setdefault(label, RECIPES.get(label, recipe)) is not recipe:
+            if label == UNTUNED or found.setdefault(label, RECIPES.get(label, recipe)) is not recipe:
                 raise HfmtError(f"Another recipe is already called {label}. Rename your function.")
     return found
 

@@ -1,5 +1,8 @@
 """Finding, before any training, what would otherwise fail after it or make it worthless."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import psutil
 import pyarrow.compute as pc
@@ -16,6 +19,8 @@ from hfmt.model import hardware
 from hfmt.pipeline.plan import Plan
 from hfmt.pipeline.stages import costs
 from hfmt.pipeline.stages.training import check_most_pairs_fit
+from hfmt.pipeline.stages.models import Existing, ModelStage
+from hfmt.pipeline.stages.translating import Translate
 from hfmt.pipeline.stages.vocabulary import learn_vocabulary
 from hfmt.settings import Settings
 from hfmt.training.encoding import CorpusEncoder
@@ -57,8 +62,36 @@ def _too_long(pairs: Dataset, encoder: CorpusEncoder, settings: Settings) -> int
     return int(np.max([directed.describe()["too_long"] for directed in examples]))
 
 
-def check_memory(settings: Settings) -> None:
-    is_on_gpu = hardware.device().type == "cuda"
+def check_can_be_trained(start: Existing) -> None:
+    if not start.pretrained:
+        return
+    family = start.pretrained.codec.family
+    if family.learning_rate is None or getattr(family.tokenizer, "separate_vocabs", False):
+        kind = "a model with two vocabularies" if family.learning_rate else f"the first {family.name}"
+        raise HfmtError(f"{start.name} is {kind}, which hfmt can translate with but not fine-tune.")
+
+
+def check_all_is_used(plan: Plan, overrides: Mapping[str, Any]) -> None:
+    """What the user gave must not be silently ignored."""
+    teacher = plan.study.teacher
+    if teacher and not any(isinstance(stage, Translate) and stage.model is teacher for stage in plan.stages):
+        raise HfmtError("No recipe of this run learns from --teacher. Add --recipe distill.")
+    if all(training.pretrained for training in plan.trainings):
+        check_tuning_settings(overrides)
+
+
+def check_tuning_settings(overrides: Mapping[str, Any]) -> None:
+    from hfmt.training.pretrained.settings import READ
+
+    if unread := sorted(set(overrides) - READ):
+        raise HfmtError(f"{unread[0]} is no setting of a fine-tuning, which takes {', '.join(sorted(READ))}.")
+
+
+def check_memory(model: ModelStage) -> None:
+    """A fine-tuning fits itself to the memory as it starts."""
+    if model.pretrained:
+        return
+    settings, is_on_gpu = model.settings, hardware.device().type == "cuda"
     available = hardware.free_gpu_memory() if is_on_gpu else psutil.virtual_memory().total
     needed = _BYTES_A_WEIGHT * costs.weights(settings)
     if needed > available:

@@ -6,11 +6,13 @@ from functools import cached_property
 
 from hfmt.data.direction import Direction
 from hfmt.errors import HfmtError
+from hfmt.evaluation.names import UNTUNED
 from hfmt.pipeline.catalogue import RECIPES, Recipe
 from hfmt.pipeline.graph import cache
 from hfmt.pipeline.graph.display import Display
 from hfmt.pipeline.graph.nodes import Stage, stages_of
-from hfmt.pipeline.stages.decoding import for_users
+from hfmt.pipeline.planner import as_published
+from hfmt.pipeline.stages.models import Existing, ModelStage
 from hfmt.pipeline.stages.scoring import BertScore, Score
 from hfmt.pipeline.stages.training import Train
 from hfmt.pipeline.study import MissingCorpusError, Study, System
@@ -37,12 +39,24 @@ class Plan:
     def __init__(self, study: Study, recipes: Mapping[str, Recipe], *, bertscore: bool) -> None:
         self.study, self.recipes = study, recipes
         self.systems = {name: _system(study, name, recipe) for name, recipe in recipes.items()}
+        models = [
+            (name, direction, as_published(study.out, system.models[direction]))
+            for name, system in self.systems.items()
+            for direction in study.directions
+        ]
+        # A time limit goes by the first training's pace, and chooses the size of hfmt's own models there.
+        models.sort(key=lambda entry: entry[2].pretrained is not None)
         self.cells: list[Cell] = []
-        for name, system in self.systems.items():
-            for direction in study.directions:
-                model = for_users(study.out, system.models[direction])
-                scored = Score(study.out, model, study.scored_splits(direction), study.test_sources(direction))
-                self.cells.append(Cell(name, scored, BertScore(scored) if bertscore else None))
+        for name, direction, model in [*self._untuned(), *models]:
+            scored = Score(study.out, model, study.scored_splits(direction), study.test_sources(direction))
+            self.cells.append(Cell(name, scored, BertScore(scored) if bertscore else None))
+
+    def _untuned(self) -> list[tuple[str, Direction, ModelStage]]:
+        """Another maker's model is also scored as it was, where it has the languages."""
+        start = self.study.init
+        if not (isinstance(start, Existing) and start.is_untuned):
+            return []
+        return [(UNTUNED, direction, start) for direction in filter(start.translates, self.study.directions)]
 
     @cached_property
     def stages(self) -> list[Stage]:
@@ -56,6 +70,8 @@ class Plan:
 
     def describe_model(self) -> str:
         shape = self.trainings[0].settings
+        if pretrained := self.trainings[0].pretrained:
+            return f"{pretrained.base.short_name}, width {shape.width}, {shape.layers}+{shape.layers} layers"
         return f"{shape.architecture}, width {shape.width}, {shape.layers}+{shape.layers} layers, {shape.heads} heads"
 
     def build(self, stage: Stage, display: Display) -> None:

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from hfmt.data.datafile import Spec, load_joint
+from hfmt.data.history import History
 from hfmt.data.joint import JointData
-from hfmt.decoding.translator import Translator
 from hfmt.errors import HfmtError
 from hfmt.evaluation.results import add_results
 from hfmt.model import hardware
@@ -20,6 +20,7 @@ from hfmt.pipeline.budget import TIGHTEST_CAP, Budget
 from hfmt.pipeline.catalogue import Recipe
 from hfmt.pipeline.graph import disk
 from hfmt.pipeline.graph.display import Display
+from hfmt.pipeline.pins import Pins
 from hfmt.pipeline.plan import Plan
 from hfmt.pipeline.publishing.naming import Naming
 from hfmt.pipeline.publishing.results import publish_results
@@ -48,6 +49,7 @@ def run(
     mono_size: int | None = None,
     minutes: float | None = None,
     init: str | Path | None = None,
+    teacher: str | Path | None = None,
     seed: int | Sequence[int] = 1,
     bertscore: bool = False,
     out: str | Path = "runs",
@@ -76,17 +78,22 @@ def run(
     if data in ("demo", ["demo"]):
         display.say(DEMO_NOTICE, "yellow")
 
-    start = None if init is None else _starting_model(init, naming.hub)
+    pins = Pins(out)
     with processes.main_process_first():
+        start, tutor = (None if model is None else pins.model(model, naming.hub) for model in (init, teacher))
+        given_models = [model for model in (start, tutor) if model]
+        if start:
+            checks.check_can_be_trained(start)
         loaded = load_joint(
             data,
             pair=pair,
             columns=columns,
             mono_size=mono_size,
             with_mono=not set(recipes) <= _WITHOUT_MONO,
-            history=start.history() if start else None,
+            history=History.joined(model.history() for model in given_models) if given_models else None,
         )
-    study = Study(loaded, out, preset, _given(loaded, overrides, start), seeds[0], loaded.directions(direction), start)
+    given, directions = _given(loaded, overrides, start), loaded.directions(direction)
+    study = Study(loaded, out, preset, given, seeds[0], directions, start, teacher=tutor)
     bertscore = bertscore or ("paper" in names and loaded.builtin != "demo")
 
     def plan_for(seed: int, effort: Effort) -> Plan:
@@ -95,21 +102,25 @@ def run(
     plans = {seed: plan_for(seed, Effort()) for seed in seeds}
     plan = plans[study.seed]
     naming.publications(plan)
+    checks.check_all_is_used(plan, overrides)
     summary.show_plans(list(plans.values()), minutes, display)
     checks.check_enough_pairs(loaded)
     if dry_run:
         return []
     for training in (plan_for(study.seed, Effort(TIGHTEST_CAP)) if minutes else plan).trainings:
-        checks.check_memory(training.settings)
+        checks.check_memory(training)
     checks.check_scoring(plan)
     for plan in plans.values():
         naming.check(plan)
 
-    asked = overrides | {key: one for key, one in {"minutes": minutes, "init": start and start.key}.items() if one}
+    options = {"minutes": minutes, "init": _label(start), "teacher": _label(tutor)}
+    asked = overrides | {key: one for key, one in options.items() if one}
     # Every seed's time pays for starting up, so that it trains for as long as it would alone.
     starting_up = time.monotonic() - started
     rows: list[dict[str, Any]] = []
     with disk.in_use(out), disk.naming_exhaustion(out):
+        if processes.is_main_process:
+            pins.save()
         for seed, plan in plans.items():
             if len(seeds) > 1:
                 display.say(f"\nSeed {seed}", "bold")
@@ -143,11 +154,11 @@ def _seeds(given: int | Sequence[int]) -> list[int]:
     return seeds
 
 
-def _starting_model(model: str | Path, hub: Path) -> Existing:
-    translator = Translator(model, hub)
-    if translator.info is None:
-        raise HfmtError(f"Training can start only from a model that hfmt trained, and {model} is not one.")
-    return Existing(translator)
+def _label(model: Existing | None) -> str | None:
+    """What tells a study of this model from one of another."""
+    if model and model.pretrained and model.is_untuned:
+        return model.pretrained.base.pinned
+    return model.key if model else None
 
 
 def _given(data: JointData, overrides: Mapping[str, Any], start: Existing | None) -> dict[str, Any]:
@@ -156,7 +167,7 @@ def _given(data: JointData, overrides: Mapping[str, Any], start: Existing | None
     if "epochs" in overrides:
         # They must also beat steps that the data file gives.
         given["steps"] = 0
-    if start is None:
+    if start is None or start.pretrained:
         return given | dict(overrides)
     vocabulary = Vocabulary.load(start.vocabulary_folder)
     for lang in (*data.languages, data.partner, *data.related):

@@ -10,14 +10,15 @@ from typing import Any, Self
 from hfmt.data.arrays import spread_rows
 from hfmt.data.direction import Direction
 from hfmt.data.kinds import Kind
-from hfmt.data.schema import select
+from hfmt.data.schema import column, select, text_columns
 from hfmt.errors import HfmtError
 from hfmt.pipeline.corpora import Corpora
 from hfmt.pipeline.planner import TrainingPlanner
 from hfmt.pipeline.stages.corpus import Corpus
 from hfmt.pipeline.stages.costs import epoch_tokens, training_work
 from hfmt.pipeline.stages.decoding import SetDecoding
-from hfmt.pipeline.stages.models import ModelStage
+from hfmt.pipeline.stages.fine_tuning import SetTunedDecoding
+from hfmt.pipeline.stages.models import Existing, ModelStage, Pretrained
 from hfmt.pipeline.stages.training import Train
 from hfmt.pipeline.stages.translating import Translate
 from hfmt.presets import runs_out_of_data, shares_a_model, size_for
@@ -25,6 +26,8 @@ from hfmt.settings import Settings
 
 # Text is cut back later than steps are: a sentence is translated once, and then trained on often.
 _TEXT_SHARE_FOR_STEP_SHARE = 2
+# The most of a time limit that a teacher may spend translating.
+_TEACHERS_SHARE = 0.5
 
 
 class MissingCorpusError(HfmtError):
@@ -68,11 +71,18 @@ class Study(Corpora):
     init: ModelStage | None = None
     effort: Effort = Effort()
     name: str = "model"
+    teacher: Existing | None = None
+
+    @property
+    def pretrained(self) -> Pretrained | None:
+        """The other maker's model that its trainings start from."""
+        return self.init.pretrained if self.init else None
 
     @property
     def settings(self) -> Settings:
         """The settings for training on all real pairs."""
-        return self._planner.settings(self.pairs() + self.related())
+        real = self.pairs() + self.related()
+        return self._planner.tuning_settings(self.pretrained, real) if self.pretrained else self._planner.settings(real)
 
     def epochs_in_time(self, corpora: Sequence[Corpus]) -> float:
         """How often the time limit would let one training go through these. Infinite without a limit."""
@@ -90,6 +100,9 @@ class Study(Corpora):
 
     def with_seed(self, seed: int) -> Self:
         return replace(self, seed=seed)
+
+    def from_random_weights(self) -> Self:
+        return replace(self, init=None)
 
     def only(self, languages: Sequence[str]) -> Self:
         """The same study, with the corpora and directions of these low-resource languages alone."""
@@ -121,10 +134,11 @@ class Study(Corpora):
         if not corpora or any(corpus.target_lang is None for corpus in corpora):
             raise HfmtError("train takes a list of parallel corpora. Make pairs of monolingual text first.")
         name = self._named_for_languages(name or self.name)
-        is_shared = shares_a_model(self.preset, {**self.overrides, **settings})
+        usual = {"both_directions": self.settings.both_directions} if self.pretrained else {}
+        is_shared = shares_a_model(self.preset, {**usual, **self.overrides, **settings})
         # Directions share a model if they start from the same one and, under `paper`, go the same way.
         groups: dict[tuple[str | None, bool], list[Direction]] = defaultdict(list)
-        for direction in self._dev:
+        for direction in (direction for direction in self._dev if not start or direction in start.models):
             first = start.models[direction].trained.key if start else None
             groups[first, not is_shared and self._is_from_partner(direction)].append(direction)
         models: dict[Direction, ModelStage] = {}
@@ -182,9 +196,29 @@ class Study(Corpora):
                 if (model := system.models.get(self._scored_as(Direction(lang, target)))) is None:
                     raise HfmtError(f"{text.origin} cannot be translated: the system trained on nothing from {lang}.")
                 share = _TEXT_SHARE_FOR_STEP_SHARE * self.effort.share(Translate.identifier_for(model, text, target))
-                stage = Translate(self.out, model, _part_of(text, share), target, beam)
-                strict, reports = model.settings.filter_synthetic, self.shared.synthetic_reports
-                corpora.append(stage.pairs(kind, strict=strict, held_out=self.data.held_out, reports=reports))
+                corpora.append(self._pairs_from(Translate(self.out, model, _part_of(text, share), target, beam), kind))
+        return corpora
+
+    def taught(self, texts: Sequence[Corpus], beam: int | None = None) -> list[Corpus]:
+        """The teacher's translations of these, as pairs of each direction that the run asks for."""
+        if (teacher := self.teacher) is None:
+            raise MissingCorpusError("a model to learn from, given by --teacher")
+        wanted = [way for way in self._dev if way in self.directions or way.reversed() in self.directions]
+        stages = [
+            Translate(self.out, teacher, text, way.target, beam)
+            for way in filter(teacher.translates, wanted)
+            for text in texts
+            if text.source_lang == way.source
+        ]
+        if not stages:
+            raise MissingCorpusError(f"a teacher that translates {' or '.join(map(str, wanted))}")
+        share = _TEACHERS_SHARE * self.effort.work / sum(stage.work for stage in stages)
+        corpora = []
+        for whole in stages:
+            way = whole.direction
+            stage = Translate(self.out, teacher, _part_of(whole.text, share), way.target, beam)
+            kinds = {Kind.SELF_TRAINED: way, Kind.BACK_TRANSLATED: way.reversed()}
+            corpora += [self._pairs_from(stage, kind) for kind, made in kinds.items() if made in self.directions]
         return corpora
 
     def choose_length_penalty(self, system: System) -> System:
@@ -192,7 +226,8 @@ class Study(Corpora):
         if "length_penalty" in self.overrides:
             return system
         tuned = {
-            direction: SetDecoding(self.out, model, tunes_penalty=True) for direction, model in system.models.items()
+            direction: (SetTunedDecoding if model.pretrained else SetDecoding)(self.out, model, tunes_penalty=True)
+            for direction, model in system.models.items()
         }
         return replace(system, models=tuned)
 
@@ -217,7 +252,17 @@ class Study(Corpora):
         pairs = sum(data.sentence_pairs for data in self.data.members) + sum(map(len, self.data.related.values()))
         size, shared = size_for(pairs, self.effort.cap), self.shared
         given, dev_tokens = (self.out, self.preset, self.overrides, self.seed), epoch_tokens(list(self._dev.values()))
-        return TrainingPlanner(*given, size, dev_tokens, shared.lookahead, shared.trainings, self.effort.seconds)
+        kept = (shared.lookahead, shared.trainings, self.effort.seconds)
+        return TrainingPlanner(*given, size, dev_tokens, *kept, self._test_characters() if self.pretrained else "")
+
+    def _test_characters(self) -> str:
+        tests = [rows for data in self.data.members for rows in (data.test, *data.test_sources.values())]
+        lines = (line for rows in tests for name in text_columns(rows) for line in column(rows, name).to_pylist())
+        return "".join(sorted(set("".join(lines))))
+
+    def _pairs_from(self, stage: Translate, kind: Kind) -> Corpus:
+        strict, reports = stage.model.settings.filter_synthetic, self.shared.synthetic_reports
+        return stage.pairs(kind, strict=strict, held_out=self.data.held_out, reports=reports)
 
     def _named_for_languages(self, name: str) -> str:
         """A time limit knows trainings by their names, so those of different languages must differ."""

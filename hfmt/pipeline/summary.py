@@ -43,10 +43,15 @@ def _show_plan(plan: Plan, minutes: float | None, display: Display) -> None:
     study, model = plan.study, plan.describe_model()
     display.say(f"\nPlan: preset {study.preset} ({model}), seed {study.seed}, on {hardware.describe()}", "bold")
     settings = plan.trainings[0].settings
-    display.say(hardware.describe_path(settings.width // settings.heads, settings.precision))
+    if not plan.trainings[0].pretrained:
+        display.say(hardware.describe_path(settings.width // settings.heads, settings.precision))
+    for role, given in (("Starts from", study.init), ("The teacher is based on", study.teacher)):
+        if given and given.pretrained:
+            display.say(f"{role} {given.pretrained.base}.")
     rows = [(stage.label, stage.size, "done" if not minutes and stage.is_done else "") for stage in plan.stages]
     display.console.print(table(["Stage", "Size", ""], rows))
-    display.say(f"These sizes, and the model's, will be scaled to fit {minutes:g} min.\n" if minutes else "")
+    own = "" if plan.trainings[0].pretrained else ", and the model's,"
+    display.say(f"These sizes{own} will be scaled to fit {minutes:g} min.\n" if minutes else "")
 
 
 def summarise(plan: Plan, results: Sequence[Result], hub: Path, report: Path, display: Display) -> None:
@@ -61,8 +66,10 @@ def summarise(plan: Plan, results: Sequence[Result], hub: Path, report: Path, di
     _show_scores(
         [(result(cell, "dev"), by_cell.get((cell.recipe, cell.direction, "test"))) for cell in plan.cells], display
     )
-    for caveat in plan.study.data.caveats:
+    for caveat in dict.fromkeys([*plan.study.data.caveats, *filter(None, (one.pretraining_caveat for one in results))]):
         display.say(caveat, "yellow")
+    if all(one.base for one in results):
+        display.say("To compare with a model from random weights, run this again with --recipe scratch.")
 
     commands = []
     for direction in plan.study.directions:

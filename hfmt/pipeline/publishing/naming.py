@@ -15,7 +15,7 @@ from hfmt.data.joint import JointData
 from hfmt.data.kinds import Kind
 from hfmt.decoding.translator import Translator
 from hfmt.errors import HfmtError, NewerFormatError
-from hfmt.evaluation.names import TITLES, key_of
+from hfmt.evaluation.names import TITLES, UNTUNED, key_of
 from hfmt.evaluation.scoring import score
 from hfmt.evaluation.texts import Texts
 from hfmt.model import hub as local_hub
@@ -47,7 +47,7 @@ class Naming:
 
     def publications(self, plan: Plan) -> list[Publication]:
         by_model: dict[tuple[str, str], list[Cell]] = {}
-        for cell in plan.cells:
+        for cell in (cell for cell in plan.cells if cell.recipe != UNTUNED):
             by_model.setdefault((cell.recipe, cell.scored.model.key), []).append(cell)
         return [Publication(self._name(plan, cells), cells) for cells in by_model.values()]
 
@@ -90,7 +90,8 @@ class Naming:
         study, recipe = plan.study, cells[0].recipe
         if self.given is not None:
             return _told_apart(f"{self.given}-{recipe}" if len(plan.recipes) > 1 else self.given, study.data, cells)
-        method = [recipe]
+        pretrained = cells[0].scored.model.pretrained
+        method = [recipe, pretrained.base.short_name] if pretrained else [recipe]
         if study.preset == "paper":
             method.append("paper")
         if study.seed != 1:

@@ -9,11 +9,13 @@ from hfmt.data.data import Data
 from hfmt.data.direction import Direction
 from hfmt.data.history import History
 from hfmt.data.line_sets import LineSet
+from hfmt.evaluation.names import UNTUNED
 from hfmt.evaluation.results import Result, StageTime
 from hfmt.evaluation.texts import folder_for, keep_texts
 from hfmt.files import digest
 from hfmt.model import hardware
 from hfmt.model import hub as local_hub
+from hfmt.model.folder import Base
 from hfmt.pipeline.catalogue import describe
 from hfmt.pipeline.graph.display import Display
 from hfmt.pipeline.graph.nodes import nodes_of
@@ -28,11 +30,13 @@ from hfmt.settings import ShapeSettings
 def publish_results(
     plan: Plan, naming: Naming, overrides: Mapping[str, Any], mono_size: int | None, display: Display
 ) -> list[Result]:
-    """`overrides` is what the user set, with `minutes` and `init`."""
+    """`overrides` is what the user set, with `minutes`, `init` and `teacher`."""
     data, results = plan.study.data, []
     held_out = History.joined(map(_held_out, data.members))
     about = _about_the_study(plan) | {"overrides": dict(overrides), "mono_size": mono_size}
     methods = _about_the_methods(plan, is_timed="minutes" in overrides)
+    for cell in (cell for cell in plan.cells if cell.recipe == UNTUNED):
+        results += _untuned_results(plan, cell, about)
     for publication in naming.publications(plan):
         found = [one for cell in publication.cells for one in _results(plan, cell, about | methods[cell.recipe])]
         with local_hub.lock(naming.hub / publication.name):
@@ -44,6 +48,23 @@ def publish_results(
         name = publication.name if takes_name else f"{publication.name}@{folder.name}"
         results += [result.model_copy(update={"model": str(folder.absolute()), "name": name}) for result in found]
     return results
+
+
+def _untuned_results(plan: Plan, cell: Cell, about: Mapping[str, Any]) -> list[Result]:
+    """The model stays where it is, and goes by the name that loads it."""
+    model = cell.scored.model
+    folder = model.model_folder.absolute()
+    name = "@".join(local_hub.downloaded_as(folder) or [str(folder)])
+    own = {"description": "The pretrained model as it was.", "method_key": model.key, "model": str(folder), "name": name}
+    return _results(plan, cell, {**about, **own})
+
+
+def _bases(plan: Plan, cell: Cell) -> dict[str, Base]:
+    """The other makers' models that it comes from."""
+    teacher = plan.study.teacher
+    is_taught = any(node is teacher for node in nodes_of([cell.scored]))
+    models = {"base": cell.scored.model, "teacher": teacher if is_taught else None}
+    return {role: model.pretrained.base for role, model in models.items() if model and model.pretrained}
 
 
 def _held_out(data: Data) -> History:
@@ -101,16 +122,20 @@ def _results(plan: Plan, cell: Cell, about: Mapping[str, Any]) -> list[Result]:
             StageTime(key=one.key, kind=one.kind, label=one.label, size=one.size, seconds=one.record()["seconds"])
             for one in cell.stages
         ],
+        **_bases(plan, cell),
         **vars(schooling),
         "epochs": round(schooling.epochs.get(cell.direction, 0), 2),
         **about,
     }
     bertscores = scores_of(cell.bertscore) if cell.bertscore else {}
     paths = _keep_texts(plan.study.out, cell)
-    return [
+    results = [
         Result(split=split, **scores, **bertscores.get(split, {}), **shared, **paths[split])
         for split, scores in scores_of(cell.scored).items()
     ]
+    for result in results:
+        result.caveats = [*result.caveats, *filter(None, [result.pretraining_caveat])]
+    return results
 
 
 def _keep_texts(out: Path, cell: Cell) -> dict[str, dict[str, Any]]:

@@ -3,17 +3,33 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from hfmt.data.direction import Direction
 from hfmt.data.history import History
 from hfmt.decoding.translator import Translator
 from hfmt.errors import HfmtError
 from hfmt.evaluation.results import CurvePoint, MixEntry
-from hfmt.model.folder import model_digest
+from hfmt.model import hub
+from hfmt.model.folder import Base, model_digest
 from hfmt.pipeline.graph.nodes import Node
+from hfmt.pipeline.stages import costs
 from hfmt.pipeline.stages.corpus import Corpus
 from hfmt.settings import Settings, ShapeSettings, checked
+
+if TYPE_CHECKING:
+    from hfmt.model.pretrained.codec import Codec
+
+# A stock model decodes this much more slowly than one of hfmt's own would at its size.
+_STOCK_SLOWNESS = 1.5
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    """The other maker's model that a model is, or was fine-tuned from. `codec` is that of the run's start."""
+
+    base: Base
+    codec: "Codec"
 
 
 @dataclass(frozen=True)
@@ -53,6 +69,7 @@ class ModelStage(Start, Protocol):
     dev: Sequence[Corpus]
     # Whether dev chooses its length penalties.
     tunes_penalty: bool = False
+    pretrained: Pretrained | None = None
 
     @property
     def model_folder(self) -> Path: ...
@@ -73,26 +90,59 @@ class ModelStage(Start, Protocol):
     def history(self) -> History:
         return History.of_model(self.model_folder)
 
+    def decoding_work(self, text: Corpus, settings: Settings | None = None, *, assessed: bool = False) -> float:
+        work = costs.decoding_work(text, settings or self.settings, assessed=assessed)
+        return _STOCK_SLOWNESS * work if self.pretrained else work
+
     def translator(self) -> Translator:
         return Translator(self.model_folder, precision=self.settings.precision, engine=self.settings.engine)
 
 
 class Existing(ModelStage):
-    """A model that was made elsewhere."""
+    """A model that was made elsewhere. `is_untuned` if hfmt has never trained it."""
 
     def __init__(self, translator: Translator) -> None:
-        recorded = translator.info.settings if translator.info else {}
-        self.settings = checked(recorded | {"precision": translator.precision, "engine": translator.engine_name})
-        self._folder, self.name = translator.folder, translator.folder.name
+        self._folder, self._info, self.name = translator.folder, translator.info, translator.folder.name
         self.inputs, self.dev, self.tokens_seen = (), (), 0.0
-        self._history: History | None = None
+        self.is_untuned = self._info is None
+        # What went into another maker's model is unknown, and every score of it says so.
+        self._history: History | None = History() if self.is_untuned else None
+        recorded = self._info.settings if self._info else {"filter_synthetic": True, "metric": "chrf"}
+        if self._info is None or self._info.base:
+            recorded = recorded | self._find_base()
+        known = {name: value for name, value in recorded.items() if name in Settings.model_fields}
+        self.settings = checked(known | {"precision": translator.precision, "engine": translator.engine_name})
+
+    def _find_base(self) -> dict[str, int]:
+        """Set `pretrained`, and return the model's shape."""
+        from hfmt.model.pretrained.codec import Codec
+        from hfmt.model.pretrained.provenance import base_of
+        from hfmt.training.pretrained.settings import shape_of
+
+        codec = Codec.load(self._folder, self._info.codes if self._info else None)
+        base = self._info and self._info.base
+        self.pretrained = Pretrained(base or base_of(self._folder, codec.family), codec)
+        if self.is_untuned:
+            self.name = self.pretrained.base.short_name
+        return shape_of(codec.config)
 
     @property
     def model_folder(self) -> Path:
         return self._folder
 
     def identity(self) -> Any:
-        return model_digest(self.model_folder)
+        """A commit stands for its files, which may be gigabytes."""
+        return hub.downloaded_as(self._folder) or model_digest(self._folder)
+
+    def translates(self, direction: Direction) -> bool:
+        try:
+            if self.pretrained and self.is_untuned:
+                self.pretrained.codec.family.direction(*direction)
+            else:
+                Translator(self._folder).direction(*direction)
+        except HfmtError:
+            return False
+        return True
 
     def history(self) -> History:
         self._history = self._history or super().history()

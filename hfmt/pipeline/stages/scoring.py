@@ -15,7 +15,6 @@ from hfmt.files import digest, read_json, write_json, write_lines
 from hfmt.model import hardware
 from hfmt.pipeline.graph.nodes import Stage
 from hfmt.pipeline.stages.corpus import Corpus
-from hfmt.pipeline.stages.costs import decoding_work
 from hfmt.pipeline.stages.models import ModelStage
 from hfmt.terminal import Progress
 
@@ -48,12 +47,12 @@ class Score(Stage):
         super().__init__(out, f"score {self.subject}", [model, *corpora, *filter(None, [unscored])])
         self.size = " and ".join(f"{split.scored.rows:,} {name}" for name, split in splits.items())
         self.work = sum(
-            decoding_work(split.as_given.side("source"), model.settings, assessed=self._is_assessed(name))
+            model.decoding_work(split.as_given.side("source"), assessed=self._is_assessed(name))
             for name, split in splits.items()
         )
         if unscored:
             self.size += f", and {unscored.rows:,} test unscored"
-            self.work += decoding_work(unscored, model.settings)
+            self.work += model.decoding_work(unscored)
 
     def reads(self) -> Any:
         return [self.model.settings.engine, hardware.precision(self.model.settings.precision)]
@@ -71,7 +70,7 @@ class Score(Stage):
 
     def _is_assessed(self, split: str) -> bool:
         """Confidence was fitted on dev, so only test can check it."""
-        return split == "test" and self.model.settings.safeguards
+        return split == "test" and self.model.settings.safeguards and not self.model.pretrained
 
     def _score(self, split: str, translator: Translator, folder: Path) -> dict[str, Any]:
         scorable, pairs = map(_pairs, self.splits[split])

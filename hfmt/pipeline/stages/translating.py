@@ -16,7 +16,6 @@ from hfmt.data.kinds import Kind
 from hfmt.model import hardware
 from hfmt.pipeline.graph.nodes import Stage
 from hfmt.pipeline.stages.corpus import Corpus
-from hfmt.pipeline.stages.costs import decoding_work
 from hfmt.pipeline.stages.models import ModelStage
 from hfmt.settings import validate
 from hfmt.terminal import Progress
@@ -33,7 +32,7 @@ class Translate(Stage):
         self.model, self.text, self.direction = model, text, Direction(text.source_lang, target)
         self.settings = model.settings.model_copy(update=validate({} if beam is None else {"beam": beam}))
         self.identifier, self.synthetic_rows = self.identifier_for(model, text, target), text.rows
-        self.size, self.work = f"{text.rows:,} sentences", decoding_work(text, self.settings)
+        self.size, self.work = f"{text.rows:,} sentences", model.decoding_work(text, self.settings)
 
     @staticmethod
     def identifier_for(model: ModelStage, text: Corpus, target: str) -> str:
