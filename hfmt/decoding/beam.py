@@ -20,6 +20,7 @@ SHRINK_AT = 0.8
 _APPLIED_HERE = (
     transformers.SuppressTokensLogitsProcessor,
     transformers.SuppressTokensAtBeginLogitsProcessor,
+    transformers.RepetitionPenaltyLogitsProcessor,
     transformers.ForcedEOSTokenLogitsProcessor,
 )
 
@@ -118,10 +119,14 @@ class _Search:
         log_chances.index_fill_(1, self.banned if step else self.banned_first, -torch.inf)
         if self.end_bias:
             log_chances[:, self.end] += self.end_bias
+        if (penalty := self.config.repetition_penalty or 1) != 1:
+            written = self.tokens[:, :, : step + 1].flatten(0, 1).long()
+            again = log_chances.gather(1, written)
+            log_chances.scatter_(1, written, torch.where(again < 0, again * penalty, again / penalty))
         if self.constraints:
             self.constraints.apply(log_chances, self.tokens[:, :, 1 : step + 1])
         if self.processors:
-            log_chances = self.processors(self.tokens[:, :, : step + 1].flatten(0, 1).long(), log_chances)
+            log_chances = self.processors(self.tokens[:, :, : step + 1].flatten(0, 1).long(), log_chances).contiguous()
         scores, parents, words = _top_continuations(log_chances, self.scores, 2 * beams)
 
         at_limit = (self.limits == step + 1)[:, None]

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
-TEMPERATURE = 0.5
+TEMPERATURE = 0.7
 _ORDER, _BETA = 6, 2
-_LENGTH_COST = 0
+# chrF would pick the longest. The searched translation's length was chosen on dev, so straying from it costs this power.
+_LENGTH_COST = 0.75
 
 
 def most_agreed(searched: str, samples: Sequence[str]) -> int:
@@ -26,8 +27,9 @@ def most_agreed(searched: str, samples: Sequence[str]) -> int:
             shared = sum(min(count * len(samples), total[ngram]) for ngram, count in own.items())
             precision += shared / max(1, own.total() * len(samples))
             recall += shared / max(1, size)
-        f = (1 + _BETA**2) * precision * recall / max(_BETA**2 * precision + recall, 1e-12)
-        return f / (max(len(text), len(searched), 1) / max(1, min(len(text), len(searched)))) ** _LENGTH_COST
+        chrf = (1 + _BETA**2) * precision * recall / max(_BETA**2 * precision + recall, 1e-12)
+        shorter, longer = sorted((len(text) + 1, len(searched) + 1))
+        return chrf * (shorter / longer) ** _LENGTH_COST
 
     best = max(counts, key=agreement)
     return [searched, *samples].index(best)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any
 
@@ -14,7 +14,7 @@ import torch
 from hfmt.data.direction import Direction
 from hfmt.errors import HfmtError
 from hfmt.model import hardware, sequences
-from hfmt.model.folder import LENGTH_SLACK
+from hfmt.model.folder import LENGTH_SLACK, Steering
 from hfmt.model.layers import without_cudnn
 from hfmt.model.sequences import Sequences
 from hfmt.model.stock import Model
@@ -26,7 +26,7 @@ _HYPOTHESES = {"cpu": (80, 1280), "cuda": (20_480, 81_920)}
 
 @dataclass(frozen=True)
 class Search:
-    """One request. With a `temperature`, outputs are sampled and `beam` is ignored."""
+    """One request. With a `temperature`, outputs are sampled and `beam` and `steering` are ignored."""
 
     source: str
     target: str
@@ -37,8 +37,7 @@ class Search:
     safeguards: bool = False
     # Whether every sentence is sampled by the same draws, so that its samples depend on it alone.
     common_draws: bool = False
-    # Added to the end mark's log-probability in a beam search. Below 0, it makes translations longer.
-    end_bias: float = 0
+    steering: Steering = field(default_factory=Steering)
     # Samples for each sentence, whose consensus chooses among them and the beam's best. A `Job` does that.
     mbr: int = 0
 

@@ -51,7 +51,7 @@ class TorchEngine(Engine):
         banned = [token for token in self.model.generation_config.suppress_tokens if token not in allowed]
         if search.temperature is None:
             options = {"limits": limits, "layers": self._layers, "constraints": constraints, "suppress_tokens": banned}
-            return generate(self.model, ids, search, custom_generate=beam_search, end_bias=search.end_bias, **options)
+            return generate(self.model, ids, search, custom_generate=beam_search, **options, **vars(search.steering))
 
         shape = (len(ids), search.n_best, int(limits.max()))
         draws = common_draws(*shape[1:]).expand(shape) if search.common_draws else torch.rand(shape)

@@ -193,8 +193,11 @@ class Translator:
         penalty = self.info.length_penalty(source, target) if self.info else 1.0
         # transformers refuses a temperature that is an int.
         temperature = None if temperature is None else float(temperature)
-        bias = self.info.end_bias(source, target) if self.info and beam > 1 and self.engine_name == "torch" else 0.0
-        return Search(source, target, beam, penalty, n_best, temperature, self.safeguards, end_bias=bias, mbr=self.mbr)
+        search = Search(source, target, beam, penalty, n_best, temperature, self.safeguards, mbr=self.mbr)
+        # It was chosen for a beam, and CTranslate2 has nothing like it.
+        if self.info and beam > 1 and self.engine_name == "torch":
+            return replace(search, steering=self.info.steering_for(source, target))
+        return search
 
     def _job(self, lines: list[str], search: "Search", seed: int, guidance: Guidance) -> Job:
         def translate_back(texts: Sequence[str]) -> list[str]:

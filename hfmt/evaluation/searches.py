@@ -7,13 +7,16 @@ from typing import TYPE_CHECKING, NamedTuple
 from hfmt.decoding.job import Job
 from hfmt.decoding.translator import Translator
 from hfmt.evaluation.scoring import score
+from hfmt.model.folder import Steering
 
 if TYPE_CHECKING:
     from hfmt.decoding.engine import Search
 
 # Nearest to 1 first, which then wins a tie.
 _PENALTIES = (1.0, 1.2, 0.8, 1.4, 0.6, 1.7, 2.0)
-_BIAS_STEP, _MOST_SEARCHES = 2.0, 5
+# A weak model repeats itself, and a strong one repeats what it should.
+_REPETITION_PENALTIES = (1.0, 1.4)
+_BIAS_STEP, _MOST_SEARCHES = 2.0, 4
 # chrF rises with padding. A length this near the references' on a sample of dev keeps other text within 5%.
 _TOLERANCE = 0.02
 
@@ -29,26 +32,28 @@ class _Trial(NamedTuple):
 def choose_search(
     translator: Translator, search: "Search", sources: Sequence[str], references: Sequence[str], metric: str
 ) -> Job:
-    """The sources under the best length penalty and end bias, which the job's `search` holds.
-
-    A penalty only ranks the hypotheses that have ended. Where none gives the right length, the bias moves their ends.
-    """
+    """The sources under the best length penalty and steering, which the job's `search` holds."""
     trials: list[_Trial] = []
-    bias = step = 0.0
-    for _ in range(_MOST_SEARCHES if search.beam > 1 else 1):
-        job = translator.job(sources, replace(search, n_best=search.beam, end_bias=bias))
-        latest = [_trial(job, penalty, references, metric) for penalty in _PENALTIES]
-        trials += latest
-        surpluses = [trial.surplus for trial in latest]
-        wanted = -_BIAS_STEP if max(surpluses) < -_TOLERANCE else _BIAS_STEP if min(surpluses) > _TOLERANCE else 0
-        if not wanted:
-            break
-        # Once it has gone too far, it turns back by half.
-        step = wanted if not step else step if step * wanted > 0 else -step / 2
-        bias += step
+    bias = 0.0
+    for repetition in _REPETITION_PENALTIES if search.beam > 1 else (1.0,):
+        step = 0.0
+        for _ in range(_MOST_SEARCHES):
+            job = translator.job(sources, replace(search, n_best=search.beam, steering=Steering(bias, repetition)))
+            latest = [_trial(job, penalty, references, metric) for penalty in _PENALTIES]
+            trials += latest
+            if search.beam == 1 or not (step := _next_step(step, [trial.surplus for trial in latest])):
+                break
+            bias += step
     best = max(trials, key=lambda trial: (-max(abs(trial.surplus), _TOLERANCE), trial.score))
     best.job.rank_again(best.penalty)
     return best.job
+
+
+def _next_step(last: float, surpluses: Sequence[float]) -> float:
+    """A length penalty only ranks hypotheses that have ended. Where none gives the right length, the bias moves."""
+    wanted = -_BIAS_STEP if max(surpluses) < -_TOLERANCE else _BIAS_STEP if min(surpluses) > _TOLERANCE else 0.0
+    # Once it has gone too far, it turns back by half.
+    return -last / 2 if wanted * last < 0 else wanted and (last or wanted)
 
 
 def _trial(job: Job, penalty: float, references: Sequence[str], metric: str) -> _Trial:

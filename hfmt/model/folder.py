@@ -11,13 +11,24 @@ from hfmt.data.direction import Direction
 from hfmt.errors import HfmtError
 from hfmt.files import check_format, read_json, write_json
 
-# Since format 2, there are end biases.
+# Since format 2, there is `steering`.
 FORMAT = 2
 INFO = "hfmt.json"
 WEIGHTS = "model.safetensors"
 CARD = "README.md"
 # An output may be `length_ratio` times as long as its source, plus this many tokens.
 LENGTH_SLACK = 10
+
+
+@dataclass(frozen=True)
+class Steering:
+    """What a beam search does to the log-probabilities of each step.
+
+    `end_bias` is added to the end mark's. `repetition_penalty` multiplies those of the pieces already written.
+    """
+
+    end_bias: float = 0.0
+    repetition_penalty: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -29,17 +40,21 @@ class ModelInfo:
     mix: list[dict[str, Any]] = field(default_factory=list)
     earlier_mixes: list[list[dict[str, Any]]] = field(default_factory=list)
     length_penalties: dict[str, float] = field(default_factory=dict)
-    end_biases: dict[str, float] = field(default_factory=dict)
+    steering: dict[str, Steering] = field(default_factory=dict)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         record = read_record(folder / INFO, FORMAT)
         try:
             record["directions"] = [Direction(*direction) for direction in record["directions"]]
+            record["steering"] = {
+                label: Steering(**{name: float(value) for name, value in values.items()})
+                for label, values in record.get("steering", {}).items()
+            }
             info = cls(**record)
             # A direction names a subfolder, and the folder may have come from anyone.
             is_safe = all(re.fullmatch(r"[\w@-]+", lang) for direction in info.directions for lang in direction)
-        except (KeyError, TypeError, ValueError) as error:
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise damaged(folder / INFO) from error
         if not is_safe:
             raise damaged(folder / INFO)
@@ -65,8 +80,8 @@ class ModelInfo:
     def length_penalty(self, source: str, target: str) -> float:
         return self.length_penalties.get(Direction(source, target).label, self.settings["length_penalty"])
 
-    def end_bias(self, source: str, target: str) -> float:
-        return self.end_biases.get(Direction(source, target).label, 0.0)
+    def steering_for(self, source: str, target: str) -> Steering:
+        return self.steering.get(Direction(source, target).label, Steering())
 
 
 def read_record(path: Path, supported: int) -> dict[str, Any]:

@@ -3,7 +3,7 @@ import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 import hfmt
-from hfmt.model.vocabulary import PAD
+from hfmt.model.vocabulary import EOS, PAD
 
 
 @pytest.fixture
@@ -24,6 +24,7 @@ def texts(output):
         {"max_length": 12, "num_return_sequences": 3},
         {"max_length": 40, "num_beams": 2, "length_penalty": 1.6},
         {"max_length": 40, "no_repeat_ngram_size": 2, "length_penalty": 0.5},
+        {"max_length": 40, "repetition_penalty": 1.4},
     ],
 )
 def test_the_beam_search_equals_stock_generate(loaded, options):
@@ -36,6 +37,16 @@ def test_the_beam_search_equals_stock_generate(loaded, options):
     assert len({tuple(text) for text in texts(stock)}) > 5
     assert texts(ours) == texts(stock)
     torch.testing.assert_close(ours.sequences_scores, stock.sequences_scores, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("bias", [-4.0, 3.0])
+def test_the_end_bias_is_the_stock_sequence_bias(loaded, bias):
+    model, inputs = loaded
+    options = {"max_length": 60, "repetition_penalty": 1.4, "return_dict_in_generate": True}
+    ours = texts(model.generate(**inputs, **options, custom_generate=hfmt.beam_search, end_bias=bias))
+    assert ours == texts(model.generate(**inputs, **options, sequence_bias=[[[EOS], bias]]))
+    unbiased = texts(model.generate(**inputs, **options, custom_generate=hfmt.beam_search))
+    assert (sum(map(len, ours)) - sum(map(len, unbiased))) * bias < 0
 
 
 def test_one_beam_is_greedy_search(loaded):

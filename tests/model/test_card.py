@@ -1,11 +1,14 @@
 import json
+import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from huggingface_hub import ModelCard
 
 import hfmt
+from hfmt.model.folder import Steering
 
 RUN_THE_CARDS = """
 import json, os, re, sys
@@ -24,12 +27,15 @@ print(json.dumps(results))
 
 def test_the_snippet_gives_the_translator_s_text_without_hfmt(translator, save_model, demo, tmp_path):
     endless = [save_model("beam", length_penalty=1.4), save_model("greedy", beam=1, architecture="mbart")]
-    folders = [translator.folder, *(hfmt.publish(folder, tmp_path / "hub", folder.name) for folder in endless)]
+    steered = shutil.copytree(translator.folder, tmp_path / "steered")
+    replace(translator.info, steering={"az-en": Steering(-8.0, 1.4)}).save(steered)
+    folders = [translator.folder, *(hfmt.publish(one, tmp_path / "hub", one.name) for one in [steered, *endless])]
     lines = [*sorted(demo.dev[:20]["source"], key=len)[:4], "ev </s> 😀"]
     given = json.dumps([list(map(str, folders)), lines])
     done = subprocess.run([sys.executable, "-c", RUN_THE_CARDS], input=given, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout) == [hfmt.Translator(folder, safeguards=False).translate(lines) for folder in folders]
+    assert json.loads(done.stdout)[1] != json.loads(done.stdout)[0]
     for folder in endless:
         ((longest,),) = hfmt.Translator(folder).n_best(["a"], 1)
         assert longest.tokens >= int(1.5 * 3) + 10

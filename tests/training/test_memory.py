@@ -39,7 +39,9 @@ class PeakMemory(TorchDispatchMode):
     ("preset", "pairs"), [("paper", 200_000), *(("tuned", pairs) for pairs in (6000, 200_000, 10**6, 10**7))]
 )
 def test_a_step_in_float32_fits_a_16_gb_card(preset, pairs, monkeypatch):
-    settings = resolve(preset, {"precision": "float32"}, size_for(pairs), rows=2 * pairs, own_rows=6000, tokens=50 * pairs)
+    settings = resolve(
+        preset, {"precision": "float32"}, size_for(pairs), rows=2 * pairs, own_rows=6000, tokens=50 * pairs
+    )
     pieces = settings.vocab_size * (3 if preset == "paper" else 1)
     with torch.device("meta"):
         model = stock.build(Vocabulary({"xx": [chr(0x20000 + index) for index in range(pieces)]}), settings)

@@ -65,7 +65,9 @@ def _operation(build, result=_lanes):
 
 def _call(builder, name, result, *values, **options):
     signature = ir.FunctionType(result, [value.type for value in values])
-    return builder.call(get_or_insert_function(builder.module, signature, f"llvm.{name}.v{LANES}f32"), values, **options)
+    return builder.call(
+        get_or_insert_function(builder.module, signature, f"llvm.{name}.v{LANES}f32"), values, **options
+    )
 
 
 def _define(symbol, instruction):

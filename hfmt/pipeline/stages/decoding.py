@@ -25,7 +25,7 @@ from hfmt.terminal import Progress
 # A larger dev would choose the same, and take time from training.
 _MOST_LINES = 500
 # Choosing usually takes this many more than one.
-_FURTHER_SEARCHES = 1.5
+_FURTHER_SEARCHES = 3
 
 
 class SetDecoding(Stage, ModelStage):
@@ -77,7 +77,7 @@ class SetDecoding(Stage, ModelStage):
         info = replace(info, settings=info.settings | decoding)
         info.save(copy)
         translator = Translator(copy, precision=self.settings.precision)
-        penalties, biases, calibrations = {}, {}, {}
+        penalties, steering, calibrations = {}, {}, {}
         for dev in (dev for dev in self._tuned_on if dev.direction in info.directions):
             rows = dev.load()
             rows = select(rows, spread_rows(len(rows), _MOST_LINES))
@@ -86,15 +86,19 @@ class SetDecoding(Stage, ModelStage):
             if self.tunes_penalty:
                 job = choose_search(translator, search, sources, references, key_of(self.settings.metric))
                 penalties[dev.direction.label] = job.search.length_penalty
-                biases[dev.direction.label] = job.search.end_bias
+                steering[dev.direction.label] = job.search.steering
             else:
                 job = translator.job(sources, search)
             if self.calibrates and len(sources) >= FEWEST_LINES:
                 calibrations[dev.direction] = _calibrate(job, references)
-        replace(info, length_penalties=penalties, end_biases=biases).save(copy)
+        replace(info, length_penalties=penalties, steering=steering).save(copy)
         if calibrations:
             save_calibrations(copy, calibrations)
-        return "; ".join(f"{label} length penalty {penalties[label]}, end bias {biases[label]}" for label in penalties)
+        return "; ".join(
+            f"{label} length penalty {penalties[label]:g}, end bias {own.end_bias:g}, "
+            f"repetition penalty {own.repetition_penalty:g}"
+            for label, own in steering.items()
+        )
 
 
 def _calibrate(job: Job, references: list[str]) -> Calibration:
