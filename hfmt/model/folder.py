@@ -12,13 +12,24 @@ from hfmt.data.direction import Direction
 from hfmt.errors import HfmtError
 from hfmt.files import check_format, read_json, version_of, write_json
 
-# Since format 2, there are end biases, and since format 3 a model may have a base.
+# Since format 2, there is `steering`, and since format 3 a model may have a base.
 FORMAT = 3
 INFO = "hfmt.json"
 WEIGHTS = "model.safetensors"
 CARD = "README.md"
 # An output may be `length_ratio` times as long as its source, plus this many tokens.
 LENGTH_SLACK = 10
+
+
+@dataclass(frozen=True)
+class Steering:
+    """What a beam search does to the log-probabilities of each step.
+
+    `end_bias` is added to the end mark's. `repetition_penalty` multiplies those of the pieces already written.
+    """
+
+    end_bias: float = 0.0
+    repetition_penalty: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -59,7 +70,7 @@ class ModelInfo:
     mix: list[dict[str, Any]] = field(default_factory=list)
     earlier_mixes: list[list[dict[str, Any]]] = field(default_factory=list)
     length_penalties: dict[str, float] = field(default_factory=dict)
-    end_biases: dict[str, float] = field(default_factory=dict)
+    steering: dict[str, Steering] = field(default_factory=dict)
     base: Base | None = None
     codes: dict[str, str] = field(default_factory=dict)
 
@@ -68,11 +79,15 @@ class ModelInfo:
         record = read_record(folder / INFO, FORMAT)
         try:
             record["directions"] = [Direction(*direction) for direction in record["directions"]]
+            record["steering"] = {
+                label: Steering(**{name: float(value) for name, value in values.items()})
+                for label, values in record.get("steering", {}).items()
+            }
             record["base"] = Base(**record["base"]) if record.get("base") else None
             info = cls(**record)
             # A direction names a subfolder, and the folder may have come from anyone.
             is_safe = all(re.fullmatch(r"[\w@-]+", lang) for direction in info.directions for lang in direction)
-        except (KeyError, TypeError, ValueError) as error:
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise damaged(folder / INFO) from error
         if not is_safe:
             raise damaged(folder / INFO)
@@ -98,8 +113,8 @@ class ModelInfo:
     def length_penalty(self, source: str, target: str) -> float:
         return self.length_penalties.get(Direction(source, target).label, self.settings["length_penalty"])
 
-    def end_bias(self, source: str, target: str) -> float:
-        return self.end_biases.get(Direction(source, target).label, 0.0)
+    def steering_for(self, source: str, target: str) -> Steering:
+        return self.steering.get(Direction(source, target).label, Steering())
 
 
 def read_record(path: Path, supported: int) -> dict[str, Any]:
