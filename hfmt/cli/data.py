@@ -19,7 +19,7 @@ def check(
 ) -> None:
     """Show what would be trained on, what is dropped and why, and which recipes can run."""
     from hfmt.data.datafile import load_joint
-    from hfmt.pipeline import checks
+    from hfmt.pipeline import advice, checks
     from hfmt.pipeline.plan import what_is_missing
     from hfmt.pipeline.study import Study
     from hfmt.settings import validate
@@ -48,6 +48,10 @@ def check(
         screen.print(
             f"{', '.join(names)}: would need {missing}" if missing else f"Can run: {', '.join(names)}", soft_wrap=True
         )
+    options = [word for one in data for word in ("--data", one)]
+    options += [*(["--pair", *pair] if pair else []), *(["--columns", *columns] if columns else [])]
+    if hint := advice.about_nllb(loaded, options):
+        screen.print(f"\n{hint}", soft_wrap=True)
 
 
 def pairs(

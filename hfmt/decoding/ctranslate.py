@@ -3,10 +3,10 @@
 import ctypes
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -18,11 +18,14 @@ from hfmt.errors import HfmtError
 from hfmt.files import atomic
 from hfmt.model import hardware, sequences, stock
 from hfmt.model.folder import ModelInfo
+from hfmt.model.pretrained.codec import Codec
 from hfmt.model.sequences import Sequences
 from hfmt.model.vocabulary import BOS, EOS, PAD, SPECIALS, UNK, Vocabulary
 
 _BATCH_TOKENS = {"cpu": 1000, "cuda": 20_000}
 _CHECKED_AT_ONCE = 2000
+_LOADERS = {"m2m_100": "M2M100Loader", "t5": "T5Loader"}
+_NEVER = -1e4
 # In a token's log-probability. Rounding gives about 1e-5, and a misread layer gives whole units.
 _TOLERANCE = 0.01
 # CTranslate2's wheels open this at their first product on a GPU. A torch built for another CUDA does not bring it.
@@ -30,18 +33,49 @@ _CUBLAS = "cublas64_12.dll" if sys.platform == "win32" else "libcublas.so.12"
 _CUBLAS_IN_WHEEL = Path("nvidia", "cublas", "bin" if sys.platform == "win32" else "lib", _CUBLAS)
 
 
+class _Convertible(NamedTuple):
+    """A model, its pieces by id, those of them that are text, and its begin, end and unknown marks."""
+
+    model: stock.Model
+    pieces: Sequence[str]
+    text_ids: np.ndarray
+    marks: Sequence[str]
+
+
 def export(model_folder: Path, folder: Path, *, int8: bool = False) -> None:
-    """Write a CTranslate2 model, with a tokenizer for each direction, to a new or empty folder."""
+    """Write a CTranslate2 model, with its tokenizers, to a new or empty folder."""
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise HfmtError(f"{folder} already exists. Export to a new or empty folder.")
-    info, (model, vocabulary) = ModelInfo.load(model_folder), stock.load(model_folder)
+    info = ModelInfo.load(model_folder)
     with atomic(folder.resolve()) as temporary:
         temporary.mkdir()
-        _convert_and_check(model, vocabulary, temporary)
+        if info.base:
+            codec = Codec.load(model_folder, info.codes)
+            codec.tokenizer.save_pretrained(temporary)
+            convertible = _of_fine_tuned(stock.load_safely(model_folder), codec)
+        else:
+            model, vocabulary = stock.load(model_folder)
+            for direction in info.directions:
+                vocabulary.save_tokenizer(temporary / direction.label, *direction)
+            convertible = _of_own(model, vocabulary)
+        _convert_and_check(convertible, temporary)
         if int8:
-            _convert(model, vocabulary, temporary, "int8")
-        for direction in info.directions:
-            vocabulary.save_tokenizer(temporary / direction.label, *direction)
+            _convert(convertible, temporary, "int8")
+
+
+def _of_own(model: stock.Model, vocabulary: Vocabulary) -> _Convertible:
+    text_ids = np.setdiff1d(np.arange(len(vocabulary)), [EOS, *vocabulary.never_generated])
+    return _Convertible(model, vocabulary.pieces, text_ids, [SPECIALS[mark] for mark in (BOS, EOS, UNK)])
+
+
+def _of_fine_tuned(model: stock.Model, codec: Codec) -> _Convertible:
+    tokenizer, by_id = codec.tokenizer, {index: piece for piece, index in codec.vocabulary().items()}
+    pieces = [by_id.get(index, f"<spare {index}>") for index in range(model.config.vocab_size)]
+    if model.config.model_type == "marian":
+        # OPUS-MT was never taught not to write its padding, which transformers' settings forbid instead.
+        model.final_logits_bias[0, tokenizer.pad_token_id] = _NEVER
+    marks = [tokenizer.bos_token or tokenizer.pad_token, tokenizer.eos_token, tokenizer.unk_token]
+    return _Convertible(model, pieces, np.setdiff1d(list(by_id), tokenizer.all_special_ids), marks)
 
 
 class CTranslate2Engine(TorchEngine):
@@ -56,7 +90,7 @@ class CTranslate2Engine(TorchEngine):
         if compute_type == "bfloat16" and compute_type not in ctranslate2.get_supported_compute_types(device.type):
             raise HfmtError("CTranslate2 has no bfloat16 on this device. Use the precision float32.")
         with tempfile.TemporaryDirectory() as converted:
-            _convert_and_check(*stock.load(folder), Path(converted))
+            _convert_and_check(_of_own(*stock.load(folder)), Path(converted))
             self._translator = ctranslate2.Translator(
                 converted,
                 device.type,
@@ -120,23 +154,24 @@ class CTranslate2Engine(TorchEngine):
         return Outputs(sequences.from_lists(texts), scores).take(np.argsort(order), search.n_best)
 
 
-def _convert_and_check(model: stock.Model, vocabulary: Vocabulary, folder: Path) -> None:
+def _convert_and_check(convertible: _Convertible, folder: Path) -> None:
     """Convert to float32 and compare the two models' scores: the conversion relies on the library's internals."""
     problem = f"CTranslate2 {_imported().__version__} does not convert this model faithfully"
     advice = "Use the torch engine, or another version of CTranslate2."
-    allowed = np.setdiff1d(np.arange(len(vocabulary)), [EOS, *vocabulary.never_generated])
-    source, target = np.random.default_rng(0).choice(allowed, (2, 12)).tolist()
+    model, pieces, text_ids, _ = convertible
+    start, end = model.config.decoder_start_token_id, model.config.eos_token_id
+    source, target = np.random.default_rng(0).choice(text_ids, (2, 12)).tolist()
     with torch.no_grad():
         logits = model.float()(
-            input_ids=torch.tensor([[*source, EOS]]), decoder_input_ids=torch.tensor([[EOS, *target]])
+            input_ids=torch.tensor([[*source, end]]), decoder_input_ids=torch.tensor([[start, *target]])
         ).logits[0]
-    expected = logits.log_softmax(-1)[range(len(logits)), [*target, EOS]].numpy()
+    expected = logits.log_softmax(-1)[range(len(logits)), [*target, end]].numpy()
     try:
-        _convert(model, vocabulary, folder, None)
+        _convert(convertible, folder, None)
         (scored,) = (
             _imported()
             .Translator(str(folder), compute_type="float32")
-            .score_batch(*([[vocabulary.pieces[token] for token in side]] for side in ([*source, EOS], target)))
+            .score_batch(*([[pieces[token] for token in side]] for side in ([*source, end], target)))
         )
         gap = np.abs(expected - scored.log_probs).max()
     except (AttributeError, KeyError, RuntimeError, TypeError, ValueError) as error:
@@ -145,17 +180,20 @@ def _convert_and_check(model: stock.Model, vocabulary: Vocabulary, folder: Path)
         raise HfmtError(f"{problem}: a token's log-probability differs by {gap:.2f}. {advice}")
 
 
-def _convert(model: stock.Model, vocabulary: Vocabulary, folder: Path, quantization: str | None) -> None:
-    """Always through the BART loader: the Marian one assumes an OPUS-MT model, and silently changes any other."""
-    loader = _imported().converters.transformers.BartLoader()
+def _convert(convertible: _Convertible, folder: Path, quantization: str | None) -> None:
+    """Marian goes through the BART loader: its own assumes an untouched OPUS-MT model, and silently changes others."""
+    model, pieces, _, (begin, end, unknown) = convertible
+    loader = getattr(_imported().converters.transformers, _LOADERS.get(model.config.model_type, "BartLoader"))()
     model.config.normalize_before = model.config.model_type == "mbart"
     model.config.normalize_embedding = model.config.model_type != "marian"
     tokenizer = SimpleNamespace(
-        bos_token=SPECIALS[BOS],
-        eos_token=SPECIALS[EOS],
-        unk_token=SPECIALS[UNK],
-        get_vocab=lambda: vocabulary.ids,
-        convert_ids_to_tokens=vocabulary.pieces.__getitem__,
+        bos_token=begin,
+        pad_token=pieces[model.config.pad_token_id],
+        eos_token=end,
+        unk_token=unknown,
+        special_tokens_map={},
+        get_vocab=lambda: {piece: index for index, piece in enumerate(pieces)},
+        convert_ids_to_tokens=pieces.__getitem__,
     )
     with torch.no_grad():
         specification = loader(model, tokenizer)

@@ -29,7 +29,9 @@ PAPER: list[Recipe] = [
     recipes.mbart,
     recipes.mbart_bt,
 ]
-RECIPES: dict[str, Recipe] = {recipe.__name__: recipe for recipe in (recipes.best, *PAPER, recipes.scratch, recipes.distill)}
+RECIPES: dict[str, Recipe] = {
+    recipe.__name__: recipe for recipe in (recipes.best, *PAPER, recipes.scratch, recipes.distill)
+}
 
 
 def describe(recipe: Recipe) -> str:

@@ -18,8 +18,8 @@ from hfmt.evaluation.scoring import corpus_scorer
 from hfmt.model import hardware
 from hfmt.pipeline.plan import Plan
 from hfmt.pipeline.stages import costs
-from hfmt.pipeline.stages.training import check_most_pairs_fit
 from hfmt.pipeline.stages.models import Existing, ModelStage
+from hfmt.pipeline.stages.training import check_most_pairs_fit
 from hfmt.pipeline.stages.translating import Translate
 from hfmt.pipeline.stages.vocabulary import learn_vocabulary
 from hfmt.settings import Settings

@@ -3,7 +3,9 @@
 import zlib
 from typing import NamedTuple
 
-BASELINES = ("multilingual", "bilingual")
+from hfmt.evaluation.names import UNTUNED
+
+BASELINES = ("multilingual", "bilingual", UNTUNED)
 
 
 class Look(NamedTuple):
@@ -14,6 +16,7 @@ class Look(NamedTuple):
 
 # A family of methods shares a colour; its variants differ in marker and line.
 KNOWN = {
+    UNTUNED: Look("#b8a88a", "X"),
     "bilingual": Look("#9aa5b1", "s"),
     "multilingual": Look("#46505e"),
     "bt_train": Look("#4db2d9"),
@@ -27,6 +30,8 @@ KNOWN = {
     "mbart": Look("#8a55c7"),
     "mbart_bt": Look("#8a55c7", "D", "--"),
     "best": Look("#12936a", "P"),
+    "scratch": Look("#12936a", "s", ":"),
+    "distill": Look("#0f7c8a", "v", "--"),
 }
 OWN_COLOURS = ("#8c6d1f", "#d154b4", "#0f7c8a", "#7a9a1e", "#a33b14")
 OWN_MARKERS = "Xph<>"

@@ -6,7 +6,7 @@ from typing import Any
 from hfmt.evaluation.names import SIGNATURE_KEYS, TITLES
 from hfmt.evaluation.results import OUTSIDE, RESULTS
 from hfmt.evaluation.significance import RESAMPLES
-from hfmt.report import comparison_blocks, paper, run_blocks, score_blocks
+from hfmt.report import comparison_blocks, paper, run_blocks, score_blocks, starts
 from hfmt.report.cache import ReportCache
 from hfmt.report.comparison import Comparison
 from hfmt.report.document import Block, Group, Page, Paragraph, Section, Table, Text
@@ -21,7 +21,7 @@ GLOSSARY = {
     "Metric": "The first score of a table is the one by which its runs chose, and by which dev chooses the best.",
     "95% CI": f"How far the score moves when the scored lines are resampled {RESAMPLES:,} times, averaged over seeds. "
     "It says nothing of how much another seed would differ.",
-    "Gain": "The difference from the baseline: multilingual if it was run, else bilingual.",
+    "Gain": "The difference from the baseline: multilingual if it was run, else bilingual, else untuned.",
     "p": "The paired bootstrap test against the baseline's run with the same seed, or else its lowest seed. "
     "With several seeds the largest p is shown. A difference is marked when every seed agrees with "
     f"p < {score_blocks.SIGNIFICANCE}. There is no correction for the number of recipes.",
@@ -45,6 +45,7 @@ def build_page(out: Path, rows: list[dict[str, Any]], outside: list[dict[str, An
         add_uncertainty(comparison.contests(), translations, cache)
         sections.insert(0, comparison_blocks.section(comparison))
         exported = comparison_blocks.files(comparison)
+    sections = starts.sections(comparison) + sections
     if translations.problems:
         note = Paragraph("Intervals, tests and samples that need these files are left out.", "notice")
         files = Table("", ["File", "Problem"], list(translations.problems.items()), numbers_from=2)

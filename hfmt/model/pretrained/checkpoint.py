@@ -16,7 +16,9 @@ _SPECIAL_IDS = ("bos_token_id", "pad_token_id", "eos_token_id", "decoder_start_t
 def load_for_training(folder: Path, config: Any, dropout: float) -> stock.Model:
     # M2M100 would skip whole layers at random, which several processes cannot agree on.
     options = {"dropout": dropout, "encoder_layerdrop": 0.0, "decoder_layerdrop": 0.0}
-    return stock.load_safely(folder, dtype=torch.float32, **({"dropout_rate": dropout} if config.model_type == "t5" else options))
+    return stock.load_safely(
+        folder, dtype=torch.float32, **({"dropout_rate": dropout} if config.model_type == "t5" else options)
+    )
 
 
 def generation_config(codec: Codec, settings: Settings) -> Any:

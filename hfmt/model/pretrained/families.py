@@ -79,7 +79,7 @@ class Nllb(Family):
         return label if label.endswith(f"_{script}") else f"{label}_{script}"
 
     def prompt(self, source: str, target: str) -> Prompt:
-        return Prompt([], [source], target) if self.tokenizer.legacy_behaviour else Prompt([source], [], target)
+        return Prompt([source], [], target)
 
 
 class Mbart50(Family):

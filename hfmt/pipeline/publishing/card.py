@@ -9,16 +9,17 @@ from typing import Any
 from jinja2 import Environment, PackageLoader
 
 from hfmt.data import languages
+from hfmt.data.direction import Direction
 from hfmt.data.history import History, history_file
 from hfmt.errors import HfmtError
 from hfmt.evaluation.names import SIGNATURE_KEYS, TITLES, UNSTATED_METRIC, led_by
 from hfmt.evaluation.results import Result
 from hfmt.model import hub
-from hfmt.model.folder import LENGTH_SLACK, ModelInfo
+from hfmt.model.folder import LENGTH_SLACK, Base, ModelInfo
 
 _SHARED_FIELDS = {
     *("direction", "split", "set", "metric", "caveats", *TITLES, *SIGNATURE_KEYS.values()),
-    *("recipe", "data", "builtin", "preset", "seed", "steps", "epochs"),
+    *("recipe", "data", "builtin", "preset", "seed", "steps", "epochs", "teacher"),
 }
 
 
@@ -37,21 +38,33 @@ def publish(
     templates.filters["cell"] = _as_cell
     labels = list(dict.fromkeys(lang for direction in info.directions for lang in direction))
     known = (language.code for language in map(languages.parse, labels) if language.is_known)
-    metadata = {
+    metadata: dict[str, Any] = {
         "codes": json.dumps(list(dict.fromkeys(known))),
         "labels": json.dumps([label.replace("_", "-") for label in labels]),
+        "is_on_the_hub": info.base and "/" in info.base.name,
+        "prompts": _prompts(model, info) if info.base else {},
     }
 
     def card(scores: list[dict[str, Any]]) -> str:
         template = templates.get_template("card.md.jinja")
         keys = [*led_by(scores[-1].get("metric", UNSTATED_METRIC) if scores else UNSTATED_METRIC), "bertscore"]
         metrics = {"titles": {key: TITLES[key] for key in keys}, "signature": SIGNATURE_KEYS[keys[0]]}
-        return template.render(name=name, info=info, scores=scores, slack=LENGTH_SLACK, **metrics, **metadata)
+        teacher = next((Base(**row["teacher"]) for row in scores if row.get("teacher")), None)
+        return template.render(
+            name=name, teacher=teacher, info=info, scores=scores, slack=LENGTH_SLACK, **metrics, **metadata
+        )
 
     scores = [result.model_dump(mode="json", include=_SHARED_FIELDS, exclude_unset=True) for result in results]
     with hub.lock(hub_folder / hub.check_name(name)):
         _keep_history(model, hub_folder / name / hub.revision_of(model), held_out or History())
         return hub.publish(model, hub_folder, name, card, scores, takes_name=takes_name)
+
+
+def _prompts(model: Path, info: ModelInfo) -> dict[Direction, Any]:
+    from hfmt.model.pretrained.codec import Codec
+
+    codec = Codec.load(model, info.codes)
+    return {direction: codec.prompt(direction) for direction in info.directions}
 
 
 def _keep_history(model: Path, revision: Path, held_out: History) -> None:

@@ -55,7 +55,12 @@ def _untuned_results(plan: Plan, cell: Cell, about: Mapping[str, Any]) -> list[R
     model = cell.scored.model
     folder = model.model_folder.absolute()
     name = "@".join(local_hub.downloaded_as(folder) or [str(folder)])
-    own = {"description": "The pretrained model as it was.", "method_key": model.key, "model": str(folder), "name": name}
+    own = {
+        "description": "The pretrained model as it was.",
+        "method_key": model.key,
+        "model": str(folder),
+        "name": name,
+    }
     return _results(plan, cell, {**about, **own})
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hfmt.data.arrays import spread_rows
-from hfmt.data.history import History
 from hfmt.data.kinds import Kind
 from hfmt.data.line_sets import LineSet
 from hfmt.data.schema import column, select
@@ -16,7 +15,6 @@ from hfmt.decoding.translator import Translator
 from hfmt.evaluation.names import key_of
 from hfmt.evaluation.searches import choose_penalty
 from hfmt.files import link, remove
-from hfmt.model import hardware
 from hfmt.model.folder import ModelInfo
 from hfmt.pipeline.stages import costs
 from hfmt.pipeline.stages.corpus import Corpus
@@ -137,7 +135,9 @@ class SetTunedDecoding(SetDecoding):
         translator, penalties = Translator(model, precision=self.settings.precision), {}
         for dev in self.dev if self.tunes_penalty else ():
             search, metric = translator.search(*dev.direction), key_of(self.settings.metric)
-            penalties[dev.direction.label] = choose_penalty(translator, search, *_sides(dev, _LINES_FOR_PENALTY), metric)
+            penalties[dev.direction.label] = choose_penalty(
+                translator, search, *_sides(dev, _LINES_FOR_PENALTY), metric
+            )
         replace(info, length_penalties=penalties).save(model)
         return "; ".join(f"{label} length penalty {penalty:g}" for label, penalty in penalties.items())
 

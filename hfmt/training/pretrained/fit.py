@@ -12,7 +12,7 @@ import torch
 
 from hfmt.errors import HfmtError
 from hfmt.files import read_json, write_json
-from hfmt.model import hardware, stock
+from hfmt.model import hardware
 from hfmt.model.folder import INFO, Base, ModelInfo
 from hfmt.model.layers import without_cudnn
 from hfmt.model.pretrained import checkpoint, pieces, tables
@@ -120,7 +120,9 @@ class _Tuning:
         self.dtype, self._path = memory.compute_dtype(codec.family, settings.precision), scratch / _CHOICES
         self._choices = hardware.as_main_sees(read_json(self._path) if self._path.is_file() else {})
         self._learning = examples.pieces()
-        self._needed = np.unique(np.concatenate([self._learning, dev.pieces(), [*_FIRST_IDS, examples.pad, examples.start]]))
+        self._needed = np.unique(
+            np.concatenate([self._learning, dev.pieces(), [*_FIRST_IDS, examples.pad, examples.start]])
+        )
         longest, most = int(np.concatenate([examples.longest, dev.longest]).max()), len(self._needed) + trimming.RIVALS
         chosen = memory.choose(model, most, longest, self.dtype, settings, lora=self._choices.get("lora"))
         self.lora, self.passes = hardware.as_main_sees(chosen)

@@ -67,7 +67,9 @@ def passes_for(wanted: Need, free: int, tokens: int, longest: int) -> int | None
     return 1 if fitting >= tokens else math.ceil(tokens / max(fitting - longest, longest / 2))
 
 
-def choose(model: Model, pieces: int, longest: int, dtype: torch.dtype, settings: Settings, *, lora: bool | None) -> tuple[bool, int]:
+def choose(
+    model: Model, pieces: int, longest: int, dtype: torch.dtype, settings: Settings, *, lora: bool | None
+) -> tuple[bool, int]:
     """Whether to use LoRA, unless `lora` has settled that, and the passes of each process for one batch."""
     free, tokens = available(), math.ceil(settings.batch_tokens / hardware.processes().num_processes)
     for uses_lora in (False, True) if lora is None else (lora,):
