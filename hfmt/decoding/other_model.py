@@ -9,6 +9,7 @@ import torch
 from transformers import LogitsProcessor, LogitsProcessorList
 
 from hfmt.data.direction import Direction
+from hfmt.decoding.cpu_linear import use_onednn
 from hfmt.decoding.engine import Engine, Outputs, Search, generate
 from hfmt.decoding.stock_search import stock_search
 from hfmt.model import hardware, sequences, stock
@@ -27,6 +28,7 @@ class OtherEngine(Engine):
     def __init__(self, folder: Path, info: ModelInfo | None, precision: str) -> None:
         self.codec = Codec.load(folder, info.codes if info else None)
         self.model = stock.load_safely(folder).to(hardware.device(), hardware.dtype(precision))
+        use_onednn(self.model)
         self.config, self.bytes_a_value = self.model.config, self.model.dtype.itemsize
         positions = stock.positions(self.config)
         self.length_ratio = info.length_ratio if info else _USUAL_LENGTH_RATIO

@@ -1,5 +1,6 @@
 """hfmt's beam search over any stock encoder-decoder. Unlike the stock one, it lets finished sentences leave."""
 
+import inspect
 from typing import Any
 
 import torch
@@ -36,14 +37,16 @@ class StockCache:
         self.model, self.encoded, self.mask, self.beams = model, encoded, mask, beams
         self.each_beam = torch.arange(beams, device=encoded.device)
         self.past = EncoderDecoderCache(DynamicCache(), DynamicCache())
+        # transformers renamed it within the versions that hfmt takes.
+        self._option = "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
 
     def logits(self, tokens: Tensor) -> Tensor:
         logits = self.model(
             encoder_outputs=BaseModelOutput(self.encoded),
             attention_mask=self.mask,
             decoder_input_ids=tokens[:, None].long(),
-            past_key_values=self.past,
             use_cache=True,
+            **{self._option: self.past},
         ).logits[:, 0]
         return torch.nn.functional.pad(logits, (0, -logits.shape[1] % BLOCK), value=-torch.inf)
 
