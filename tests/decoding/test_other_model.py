@@ -12,7 +12,8 @@ from transformers.models.nllb.tokenization_nllb import FAIRSEQ_LANGUAGE_CODES as
 import hfmt
 from hfmt import HfmtError
 from hfmt.decoding.loops import has_loop
-from hfmt.decoding.other_model import OtherEngine, _code_for
+from hfmt.model.pretrained.codes import code_for
+from hfmt.model.pretrained.families import OpusMt
 
 # The model's class, and its own codes for az (tr in the first mBART, which lacks az) and en.
 KINDS = {
@@ -159,18 +160,28 @@ def test_it_makes_synthetic_pairs(other, tmp_path):
     assert backwards["source_lang"] == ["en", "en"]
 
 
+class Payload:
+    def __init__(self, mark):
+        self.mark = mark
+
+    def __reduce__(self):
+        return open, (str(self.mark), "w")
+
+
 @pytest.mark.parametrize("named_by", [None, "config", "index"])
-def test_pickled_weights_are_refused(other, copy, named_by):
-    torch.save(other.model.state_dict(), copy / ("adapter_model.bin" if named_by else "pytorch_model.bin"))
-    (copy / "model.safetensors").rename(copy / ("spare.safetensors" if named_by else "spare"))
+def test_a_pickle_that_holds_more_than_tensors_is_refused_and_not_run(other, copy, named_by):
+    weights = other.model.state_dict() | {"more": Payload(copy / "ran")}
+    torch.save(weights, copy / ("adapter_model.bin" if named_by else "pytorch_model.bin"))
+    (copy / "model.safetensors").unlink()
     if named_by == "config":
         config = json.loads((copy / "config.json").read_text()) | {"transformers_weights": "adapter_model.bin"}
         (copy / "config.json").write_text(json.dumps(config))
     elif named_by == "index":
         index = {"metadata": {}, "weight_map": dict.fromkeys(other.model.state_dict(), "adapter_model.bin")}
         (copy / "model.safetensors.index.json").write_text(json.dumps(index))
-    with pytest.raises(HfmtError, match="no pickle"):
+    with pytest.raises(HfmtError, match="Cannot load"):
         hfmt.Translator(copy).translate(["ev"], "az", "en")
+    assert not (copy / "ran").exists()
 
 
 @pytest.mark.parametrize("name", ["config.json", "tokenizer_config.json"])
@@ -202,7 +213,7 @@ def test_missing_tokenizer_files_are_caught(copy, names):
 )
 def test_a_label_finds_its_nllb_code(pair):
     label, code = pair.split()
-    assert _code_for(label, NLLB_CODES, "") == code
+    assert code_for(label, NLLB_CODES, "") == code
 
 
 @pytest.mark.parametrize(
@@ -210,12 +221,12 @@ def test_a_label_finds_its_nllb_code(pair):
 )
 def test_a_label_never_finds_another_language_or_script(label, code):
     with pytest.raises(HfmtError, match="no language"):
-        _code_for(label, [code], "")
+        code_for(label, [code], "")
 
 
 @pytest.mark.parametrize("code", NLLB_CODES[::7])
 def test_nllb_s_codes_find_themselves_in_another_spelling(code):
-    assert _code_for(code.lower().replace("_", "-"), NLLB_CODES, "") == code
+    assert code_for(code.lower().replace("_", "-"), NLLB_CODES, "") == code
 
 
 @pytest.mark.parametrize(
@@ -223,10 +234,9 @@ def test_nllb_s_codes_find_themselves_in_another_spelling(code):
     [("sh", ["hr", "bos", "sr", "sr-Latn"], ["sl"]), ("zho", ["zh", "zh-TW", "yue"], ["ja", "zh-Latn"])],
 )
 def test_a_marian_source_covers_its_members(own, taken, refused):
-    tokenizer = SimpleNamespace(source_lang=own, target_lang="eng")
-    engine = SimpleNamespace(_codes=[], _tags=[], tokenizer=tokenizer)
+    family = OpusMt(SimpleNamespace(source_lang=own, target_lang="eng", supported_language_codes=[]), None)
     for label in taken:
-        assert OtherEngine.direction(engine, label, "en") == (label, "en")
+        assert family.direction(label, "en") == (label, "en")
     for label in refused:
         with pytest.raises(HfmtError, match="no language"):
-            OtherEngine.direction(engine, label, "en")
+            family.direction(label, "en")

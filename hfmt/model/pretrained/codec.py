@@ -21,6 +21,7 @@ class Codec:
 
     def __init__(self, family: Family, codes: Mapping[str, str]) -> None:
         self.family, self.tokenizer, self.config, self.codes = family, family.tokenizer, family.config, dict(codes)
+        self._unknown: str = self.tokenizer.unk_token
 
     @classmethod
     def load(cls, folder: Path, codes: Mapping[str, str] | None = None) -> Self:
@@ -82,7 +83,7 @@ class Codec:
     @cached_property
     def _controls(self) -> dict[int, list[int]]:
         """The ids that are no text, each with those of its characters."""
-        pieces = {*self.tokenizer.all_special_tokens, *self._tags} - {self.tokenizer.unk_token}
+        pieces = {*self.tokenizer.all_special_tokens, *self._tags} - {self._unknown}
         return {self.ids_of([piece])[0]: self.ids_of(piece) for piece in pieces}
 
     def _encode(self, lines: Sequence[str], side: str) -> list[list[int]]:
@@ -91,12 +92,14 @@ class Codec:
         # The space, which is then dropped, keeps Marian's tokenizer from taking a leading `>>` for a tag.
         texts = {side: [f" {line}" if line.startswith(">>") else line for line in lines]}
         found = self.tokenizer(**texts, add_special_tokens=False, split_special_tokens=True, verbose=False)["input_ids"]
-        # A unigram model still finds a literal `</s>` among its pieces.
-        controls = self._controls
-        return [
-            ids if controls.keys().isdisjoint(ids) else [part for one in ids for part in controls.get(one, [one])]
-            for ids in found
-        ]
+        return list(map(self._as_text, found, lines))
+
+    def _as_text(self, ids: list[int], line: str) -> list[int]:
+        """A unigram model still finds a literal `</s>` or `<unk>` among its pieces. Such a one is spelt out."""
+        spelt = self._controls
+        if self._unknown in line:
+            spelt = spelt | {self.tokenizer.unk_token_id: self.ids_of(self._unknown)}
+        return ids if spelt.keys().isdisjoint(ids) else [part for one in ids for part in spelt.get(one, [one])]
 
 
 def load_tokenizer(folder: Path, config: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -63,8 +64,8 @@ def passes_for(wanted: Need, free: int, tokens: int, longest: int) -> int | None
     fitting = (free - wanted.fixed) // wanted.a_token
     if fitting < longest:
         return None
-    # Rows are dealt whole, so a pass may have one more than its share.
-    return 1 if fitting >= tokens else math.ceil(tokens / max(fitting - longest, longest / 2))
+    # Rows are dealt whole, so a pass may have to leave nearly a row's room unused, or half of it.
+    return 1 if fitting >= tokens else math.ceil(tokens / max(fitting - longest, fitting / 2))
 
 
 def choose(
@@ -99,7 +100,9 @@ def add_lora(model: Model, dtype: torch.dtype) -> Callable[[], None]:
     def merge() -> None:
         for weight, values in exact.items():
             weight.data = values
-        adapted.merge_and_unload()
+        # It warns of the untied tables that T5 1.1 and MADLAD came with.
+        with warnings.catch_warnings(action="ignore"):
+            adapted.merge_and_unload()
 
     return merge
 
