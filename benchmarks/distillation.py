@@ -9,7 +9,7 @@ import argparse
 import time
 
 import hfmt
-from hfmt.data.datafile import load_data
+from hfmt.data.datafile import load_joint
 from hfmt.data.schema import reverse
 from hfmt.model import hardware
 
@@ -29,8 +29,9 @@ def main() -> None:
     given = {"direction": options.direction, "settings": SHAPE | {"steps": options.steps}, "out": options.out}
     rows = hfmt.run("bilingual,distill", options.data, teacher=options.teacher, **given)
     models = {row["recipe"]: row["model"] for row in rows} | {"teacher": options.teacher}
-    data = load_data(options.data)
-    (direction,) = data.directions(options.direction)
+    joint = load_joint(options.data)
+    (data,) = joint.members
+    (direction,) = joint.directions(options.direction)
     pairs = getattr(data, options.split)
     pairs = (pairs if direction == data.pair else reverse(pairs))[:]
 
@@ -40,7 +41,10 @@ def main() -> None:
         translator.translate(pairs["source"][:8], *direction)
         started = time.monotonic()
         written = translator.translate(pairs["source"], *direction)
-        rate, scores = len(written) / (time.monotonic() - started), hfmt.score(written, pairs["target"], lang=direction.target)
+        rate, scores = (
+            len(written) / (time.monotonic() - started),
+            hfmt.score(written, pairs["target"], lang=direction.target),
+        )
         print(f"| {name} | {scores['chrf']:.2f} | {scores['bleu']:.2f} | {rate:,.0f} |", flush=True)
 
 

@@ -11,7 +11,7 @@ from unittest import mock
 
 import hfmt
 from hfmt.data.arrays import spread_rows
-from hfmt.data.datafile import load_data
+from hfmt.data.datafile import load_joint
 from hfmt.data.schema import reverse, select
 from hfmt.training.pretrained import trimming
 
@@ -28,15 +28,19 @@ def main() -> None:
     parser.add_argument("--beam", type=int, default=5)
     options = parser.parse_args()
 
-    data = load_data(options.data)
-    (direction,) = data.directions(options.direction)
+    joint = load_joint(options.data)
+    (data,) = joint.members
+    (direction,) = joint.directions(options.direction)
     sets = [data.train, data.dev, getattr(data, options.split), hfmt.load_parallel(options.other, *data.pair)]
     train, dev, *scored = (rows if direction == data.pair else reverse(rows) for rows in sets)
     scored = [select(rows, spread_rows(len(rows), options.lines))[:] for rows in scored]
 
     def show(name: str, translator: hfmt.Translator) -> None:
         written = (translator.translate(rows["source"], *direction, beam=options.beam) for rows in scored)
-        found = (hfmt.score(lines, rows["target"], lang=direction.target) for lines, rows in zip(written, scored, strict=True))
+        found = (
+            hfmt.score(lines, rows["target"], lang=direction.target)
+            for lines, rows in zip(written, scored, strict=True)
+        )
         print(f"| {name} |", *(f"{scores['chrf']:.2f} |" for scores in found), flush=True)
 
     def tuned() -> hfmt.Translator:

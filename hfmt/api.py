@@ -130,6 +130,8 @@ def build_model(vocabulary: Vocabulary, **settings: Any) -> "Model":
 
 def tokenize(pairs: Dataset, vocabulary: Vocabulary | Translator, *, max_length: int = 256) -> Dataset:
     """`input_ids` and `labels`, in the mix's order, for a stock `Seq2SeqTrainer`. Longer pairs are left out."""
+    if isinstance(vocabulary, Translator) and (vocabulary.info is None or vocabulary.info.base):
+        raise HfmtError("This is for hfmt's own vocabulary. A pretrained or fine-tuned model has its own tokenizer.")
     vocabulary = vocabulary if isinstance(vocabulary, Vocabulary) else Vocabulary.load(vocabulary.folder)
     inputs, labels, numbers = [sequences.from_lists([])], [sequences.from_lists([])], [np.zeros(0, np.int64)]
     for group in split_by_kind(pairs):

@@ -167,6 +167,9 @@ def _given(data: JointData, overrides: Mapping[str, Any], start: Existing | None
     if "epochs" in overrides:
         # They must also beat steps that the data file gives.
         given["steps"] = 0
+    if start and start.pretrained and data.builtin == "demo":
+        # The demo's suits its tiny model, and would wreck a pretrained one.
+        given.pop("learning_rate", None)
     if start is None or start.pretrained:
         return given | dict(overrides)
     vocabulary = Vocabulary.load(start.vocabulary_folder)

@@ -140,4 +140,4 @@ def test_a_model_that_cannot_fit_is_refused(tune, monkeypatch):
 def test_a_card_without_bfloat16_takes_float16_but_not_for_t5(monkeypatch, family, precision, has_bfloat16, dtype):
     monkeypatch.setattr("hfmt.model.hardware.uses_gpu", lambda: True)
     monkeypatch.setattr("hfmt.model.hardware._has_bfloat16", lambda: has_bfloat16)
-    assert memory.compute_dtype(family(None, None), precision) == dtype
+    assert memory.compute_dtype(family(None, SimpleNamespace(d_model=8)), precision) == dtype

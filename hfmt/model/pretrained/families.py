@@ -9,6 +9,7 @@ import langcodes
 
 from hfmt.data.direction import Direction
 from hfmt.data.languages import parse
+from hfmt.errors import HfmtError
 from hfmt.model.pretrained.codes import code_for, find_code, is_one_language, reads
 
 UNKNOWN_LANGUAGE = "und"
@@ -168,7 +169,12 @@ class Madlad(Family):
 class T5(Family):
     """It is told its task in words, so a language's code is its English name, and none has a tag."""
 
-    name, learning_rate, names_the_source, bears_float16 = "T5", 1e-3, True, False
+    name, names_the_source, bears_float16 = "T5", True, False
+
+    def __init__(self, tokenizer: Any, config: Any) -> None:
+        super().__init__(tokenizer, config)
+        # The wider ones need less than t5-small.
+        self.learning_rate = 1e-3 if config.d_model <= 512 else 3e-4
 
     @property
     def codes(self) -> list[str]:
@@ -188,6 +194,8 @@ class T5(Family):
         tasks = getattr(self.config, "task_specific_params", None) or {}
         found = (re.fullmatch(r"translation_(\w+?)_to_(\w+)", task) for task in tasks)
         known = [Direction(*task.groups()) for task in found if task]
+        if not known:
+            raise HfmtError("This T5 lists no translation task in its config.json. Fine-tune it first, with --init.")
         source, code = _named_or_only(source, {one.source for one in known}, "--from")
         target, _ = _named_or_only(target, {one.target for one in known if one.source == code}, "--to")
         return Direction(source, target)

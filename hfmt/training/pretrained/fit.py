@@ -52,7 +52,7 @@ def fine_tune(
     earlier, scratch = ModelInfo.load(start) if (start / INFO).is_file() else None, folder / "checkpoints"
     old = Codec.load(start, earlier.codes if earlier else None)
     codes = languages.codes_for(old, [text.direction for text in (*texts, *dev_texts)])
-    tags, lines = languages.new_tags(old, codes), [characters, *_lines([*texts, *dev_texts])]
+    tags, lines = languages.new_tags(old, codes), [characters, *codes.values(), *_lines([*texts, *dev_texts])]
     # A sentencepiece tokenizer reads its files again as it is saved.
     with tempfile.TemporaryDirectory() as files, quiet_transformers(), without_cudnn():
         codec = Codec(pieces.extended(old, lines, list(tags.values()), Path(files)), codes)

@@ -24,8 +24,6 @@ _BATCH_TOKENS = {"cpu": 1024, "cuda": 2048}
 _FEWEST_EVALUATIONS, _MOST_EVALUATIONS, _DEV_SHARE = 2, 10, 0.05
 # A checkpoint takes about a hundredth of this to write.
 _SECONDS_A_WEIGHT, _LEAST_CHECKPOINT_SECONDS = 2e-6, 120
-# Of a model this wide. T5's wider ones need less.
-_WIDTH_OF_T5_RATE = 512
 
 
 def shape_of(config: Any) -> dict[str, int]:
@@ -40,14 +38,14 @@ def settings_for(
 ) -> Settings:
     """For `length` times the usual steps, on a mix of about `tokens` target tokens."""
     given = {name: value for name, value in validate(overrides).items() if name in READ}
-    shape, rate = shape_of(family.config), family.learning_rate or 0
-    weights = 12 * shape["layers"] * shape["width"] * (shape["width"] + shape["ffn"] / 3)
+    shape = shape_of(family.config)
+    weights = shape["layers"] * shape["width"] * (12 * shape["width"] + 4 * shape["ffn"])
     values: dict[str, Any] = {
         "both_directions": family.goes_both_ways,
         "upsample": upsample,
         "filter_synthetic": True,
         "batch_tokens": _BATCH_TOKENS[hardware.device().type],
-        "learning_rate": rate * min(1, _WIDTH_OF_T5_RATE / shape["width"]) ** 2 if family.name == "T5" else rate,
+        "learning_rate": family.learning_rate,
         "schedule": "linear",
         "warmup": 500,
         "clip": 1,

@@ -66,6 +66,8 @@ class FineTuner(Seq2SeqTrainer):
             save_strategy="no",
             ignore_data_skip=True,
             seed=seed,
+            bf16=dtype == torch.bfloat16,
+            fp16=dtype == torch.float16,
             use_cpu=model.device.type == "cpu",
             ddp_find_unused_parameters=False,
             ddp_broadcast_buffers=False,
