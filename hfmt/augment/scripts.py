@@ -21,7 +21,7 @@ def is_other_script(words: Sequence[str], known: Sequence[str]) -> bool:
 
 
 def transliterate(words: Sequence[str], known: Sequence[str]) -> list[str]:
-    """Each foreign letter gives way to the commonest letters of `known` that have its sound, or that make known words."""
+    """Each foreign letter gives way to the letters of `known` that have its sound, or that make known words."""
     own = _own_letters(known)
     by_sound = {_sound(letter): letter for letter in reversed(own) if _sound(letter)}
     any_sound = regex.compile(r"\L<sounds>", sounds=by_sound)

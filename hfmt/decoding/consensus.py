@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 TEMPERATURE = 0.7
 _ORDER, _BETA = 6, 2
-# chrF would pick the longest. The searched translation's length was chosen on dev, so straying from it costs this power.
+# chrF would pick the longest. The search's length was chosen on dev, so a ratio to it counts to this power.
 _LENGTH_COST = 0.75
 
 

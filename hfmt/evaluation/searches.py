@@ -59,5 +59,10 @@ def _next_step(last: float, surpluses: Sequence[float]) -> float:
 def _trial(job: Job, penalty: float, references: Sequence[str], metric: str) -> _Trial:
     job.rank_again(penalty)
     texts = [line.text for line in job.written()]
-    surplus = sum(map(len, texts)) / sum(map(len, references)) - 1
+    surplus = _characters(texts) / _characters(references) - 1
     return _Trial(job, penalty, surplus, score(texts, references, lang=job.search.target)[metric])
+
+
+def _characters(lines: Sequence[str]) -> int:
+    """Without spaces, as chrF reads them."""
+    return sum(len(word) for line in lines for word in line.split())

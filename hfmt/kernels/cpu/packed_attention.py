@@ -1,4 +1,4 @@
-"""Attention over packed sentences, one head of one sentence at a time, in small float32 tiles that stay in the cache."""
+"""Attention over packed sentences, one head of one sentence at a time, in float32 tiles that stay in the cache."""
 
 from typing import Any
 
