@@ -14,7 +14,7 @@ from datasets import Dataset
 from hfmt.data import moses
 from hfmt.data.arrays import constant, join_chunks, normalize_chunk, normalize_column, read_column
 from hfmt.data.cleaning import Report, drop_blank
-from hfmt.data.readers import grids, prose, records, regions, verses
+from hfmt.data.readers import grids, prose, records, regions, scripture, verses
 from hfmt.data.readers.columns import orient
 from hfmt.data.readers.formats import is_catalogue, reader_of
 from hfmt.data.readers.request import Batch, NothingWantedError, Request
@@ -50,16 +50,17 @@ def load_parallel(
     revision: str | None = None,
     columns: Columns = None,
     quoted: bool | None = None,
+    books: Sequence[str] | None = None,
     detokenize: bool = False,
 ) -> Dataset:
     """Pairs from two aligned files, a file of pairs, a folder, glob or zip, a Dataset, a Hub id, or a list of these.
 
     Two aligned files are named by their prefix, as `"first,second"`, or in a dict with their languages as its keys.
-    `columns` names the two sides, by heading or by number from 1, where their headings do not. Entries with a blank
-    side are left out, and a logged warning counts them.
+    `columns` names the two sides, by heading or by number from 1, where their headings do not. `books` chooses from
+    two Bibles. Entries with a blank side are left out, and a logged warning counts them.
     """
     request = make_request(
-        (source_lang, target_lang), columns, config=config, split=split, revision=revision, quoted=quoted
+        (source_lang, target_lang), columns, config=config, split=split, revision=revision, quoted=quoted, books=books
     )
     dataset = read_corpus(source, request, origin=origin, detokenize=detokenize)
     request.report.warn()
@@ -174,6 +175,9 @@ def _read_parts(parts: list[Part], request: Request, read: Callable[[Content, Re
 
 
 def _read_pairs(content: Content, request: Request) -> list[_Pairs]:
+    if isinstance(content, scripture.Bibles):
+        sides = scripture.read_bibles(content, request)
+        return [_Pairs(sides, regions.unstated(len(sides[0])))]
     if isinstance(content, tuple):
         source, target = map(read_column, content)
         if len(source) != len(target):

@@ -29,6 +29,11 @@ _INTRODUCED_QUOTE = regex.compile(r"\p{Terminal_Punctuation}\s*\p{Quotation_Mark
 _CASELESS_LETTER = regex.compile(r"\p{Lo}")
 # Such as the Burmese genitive and the Armenian stress mark, which sentencex takes for ends.
 _INNER_MARK = regex.compile(r"(?V1)[\p{Po}--[\p{Terminal_Punctuation}\p{Quotation_Mark}\p{ASCII}…]]")
+_FINAL_MARK = regex.compile(r"(?r)\p{Sentence_Terminal}[\s\p{Cf}\p{Pe}\p{Quotation_Mark}]*\Z")
+
+
+def ends_a_sentence(text: str) -> bool:
+    return bool(_FINAL_MARK.match(text))
 
 
 def split_sentences(text: str, lang: str) -> list[str]:

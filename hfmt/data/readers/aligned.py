@@ -40,14 +40,14 @@ def file_of_language(prefix: Path, lang: str, languages: Sequence[str]) -> Path 
 
 
 def split_two_files(names: str, folder: Path) -> tuple[Path, Path] | None:
-    """The files of `first,second`. Either name may hold a comma itself."""
+    """The files or folders of `first,second`. Either name may hold a comma itself."""
     cuts = (match.start() for match in regex.finditer(FILE_SEPARATOR, names))
     splits = [(in_folder(names[:cut].rstrip(), folder), in_folder(names[cut + 1 :].lstrip(), folder)) for cut in cuts]
-    best = max(splits, key=lambda files: sum(map(os.path.isfile, files)), default=None)
-    if best is None or not any(map(os.path.isfile, best)):
+    best = max(splits, key=lambda files: sum(map(os.path.exists, files)), default=None)
+    if best is None or not any(map(os.path.exists, best)):
         return None
     for file in best:
-        if not os.path.isfile(file):
+        if not os.path.exists(file):
             raise HfmtError(f"{names} names two files, but there is no file {file}.")
     return best
 

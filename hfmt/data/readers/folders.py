@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeAlias
 
@@ -12,6 +11,7 @@ from hfmt.data.readers.archives import is_zip
 from hfmt.data.readers.columns import is_language_code
 from hfmt.data.readers.formats import READERS, holds_pairs, is_catalogue
 from hfmt.data.readers.languages import which_language
+from hfmt.data.readers.listing import listed, visible_files
 from hfmt.data.readers.repositories import choose_split
 from hfmt.data.readers.request import Request
 from hfmt.data.readers.review_files import is_review_sheet
@@ -27,20 +27,12 @@ _SPLIT_OF_WORD = {
     **dict.fromkeys(("test", "testing", "devtest", "eval", "evaluation"), "test"),
 }
 _PAPERWORK = re.compile(r"(readme|licen[cs]e|copying|citation)\b", re.IGNORECASE)
-# Hidden files, Office's lock files, and what macOS adds to a zip.
-_NOT_THE_USERS = (".", "~$", "__MACOSX")
 _WIKIEXTRACTOR_NAME = re.compile(r"wiki_\d\d")
 _TWO_CODES = re.compile(r"(?<![^\W_])([a-z]{2,3})(?=(?:[-_2]|_to_)([a-z]{2,3})(?![^\W_]))")
-_MAX_LISTED = 5
 
 
 def files_under(folder: Path) -> list[Path]:
-    visible = (
-        path
-        for path in sorted(folder.rglob("*"))
-        if not any(part.startswith(_NOT_THE_USERS) for part in path.relative_to(folder).parts)
-    )
-    return [path for path in visible if path.is_file() and not _PAPERWORK.match(path.name)]
+    return [path for path in visible_files(folder) if not _PAPERWORK.match(path.name)]
 
 
 def choose_files(files: list[Path], root: Path, request: Request, *, from_glob: bool) -> list[Files]:
@@ -57,13 +49,13 @@ def choose_files(files: list[Path], root: Path, request: Request, *, from_glob: 
     if not chosen:
         raise HfmtError(
             f"{request.name} has no file of {'-'.join(request.languages)} text that hfmt knows by its name"
-            f"{f' among {_listed(files, root)}' if files else ''}. Name the file, or two files as FIRST,SECOND."
+            f"{f' among {listed(files, root)}' if files else ''}. Name the file, or two files as FIRST,SECOND."
         )
     if request.split or not from_glob:
         chosen = _of_wanted_split(chosen, root, request)
     used = {file for item in chosen for file in _each_file(item)}
     if unused := [file for file in files if file not in used]:
-        request.warn(f"was read without {_listed(unused, root)}. To read another file, give it as its own entry.")
+        request.warn(f"was read without {listed(unused, root)}. To read another file, give it as its own entry.")
     return sorted(chosen, key=_each_file)
 
 
@@ -133,9 +125,3 @@ def _has_format(file: Path) -> bool:
 
 def _each_file(item: Files) -> tuple[Path, ...]:
     return item if isinstance(item, tuple) else (item,)
-
-
-def _listed(files: Iterable[Path], root: Path) -> str:
-    names = [str(file.relative_to(root)) for file in files]
-    more = f" and {len(names) - _MAX_LISTED:,} more" if len(names) > _MAX_LISTED else ""
-    return ", ".join(names[:_MAX_LISTED]) + more

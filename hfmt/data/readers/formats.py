@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from hfmt.data.readers import grids, localisation, records, workbooks
+from hfmt.data.readers import grids, localisation, records, scripture, usfm, workbooks
 from hfmt.data.readers.request import Batch, Request
 from hfmt.data.text import format_suffix, iter_lines
 from hfmt.errors import HfmtError
@@ -16,6 +16,7 @@ READERS: dict[str, Reader] = {
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), records.read_json),
     ".parquet": records.read_parquet,
     ".arrow": records.read_arrow,
+    **dict.fromkeys(usfm.SUFFIXES, scripture.read_usfm),
     **localisation.READERS,
 }
 

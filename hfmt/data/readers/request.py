@@ -4,12 +4,14 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import pyarrow as pa
 
-from hfmt.data.cleaning import Report
 from hfmt.errors import HfmtError
+
+if TYPE_CHECKING:
+    from hfmt.data.cleaning import Report
 
 logger = logging.getLogger(__name__)
 
@@ -29,13 +31,14 @@ class NothingWantedError(HfmtError):
 class Request:
     name: str  # of the file or dataset, for messages
     languages: tuple[str, ...]  # two for pairs, one for monolingual text
-    report: Report  # counts the entries that the reader skips
+    report: "Report"  # counts the entries that the reader skips
     columns: Sequence[str | int] | None = None
     config: str | None = None
     split: str | None = None
     revision: str | None = None
     usual_splits: tuple[str, ...] = ("train",)
     quoted: bool | None = None  # whether quotes wrap a TSV file's cells; None lets the file show it
+    books: Sequence[str] | None = None  # of a Bible, by their USFM codes
     keep_blank: bool = False  # a spoilt row is made blank, so that later rows keep their numbers
 
     def warn(self, message: str) -> None:

@@ -10,15 +10,16 @@ from typing import NamedTuple, TypeAlias
 
 from datasets import Dataset
 
-from hfmt.data.readers import aligned, archives, folders, repositories
+from hfmt.data.readers import aligned, archives, folders, repositories, usfm
 from hfmt.data.readers.formats import READERS, holds_pairs
 from hfmt.data.readers.request import Request
+from hfmt.data.readers.scripture import Bibles, Books, Lines
 from hfmt.data.text import format_suffix
 from hfmt.errors import HfmtError
 
 PathName: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = PathName | Dataset | Mapping[str, Dataset] | Mapping[str, PathName]
-Content: TypeAlias = folders.Files | Dataset
+Content: TypeAlias = folders.Files | Bibles | Dataset
 
 
 class Part(NamedTuple):
@@ -51,6 +52,10 @@ class SourceFinder:
         self._zip_names: dict[Path, str] = {}  # by the folder that each was unpacked into
 
     def parts(self, source: Source, request: Request) -> list[Part]:
+        parts = self._parts(source, request)
+        return [_as_bibles(part) for part in parts] if request.books else parts
+
+    def _parts(self, source: Source, request: Request) -> list[Part]:
         if isinstance(source, Mapping):
             if _is_files_by_language(source):
                 return [self._files_by_language(source, request)]
@@ -120,18 +125,29 @@ class SourceFinder:
         files = aligned.split_two_files(os.fspath(names), self._folder) if len(request.languages) == 2 else None
         if files is None:
             return []
-        first, second = aligned.in_order_of_languages(files, request)
-        return [Part((self._lines_file(first), self._lines_file(second)), request.name)]
+        return [Part(self._two_sides(*aligned.in_order_of_languages(files, request)), request.name)]
 
     def _files_by_language(self, names: Mapping[str, PathName], request: Request) -> Part:
         if missing := [lang for lang in request.languages if lang not in names]:
             raise HfmtError(f"Files are given for {', '.join(map(str, names))}, but none for {missing[0]}.")
-        files = [self._lines_file(aligned.in_folder(names[lang], self._folder)) for lang in request.languages]
-        return Part((files[0], files[1]) if len(files) == 2 else files[0], request.name)
+        paths = [aligned.in_folder(names[lang], self._folder) for lang in request.languages]
+        if len(paths) == 2:
+            return Part(self._two_sides(*paths), request.name)
+        return Part(self._lines_file(paths[0], self._opened(paths[0])), request.name)
 
-    def _lines_file(self, path: Path) -> Path:
-        """One side of a pair, which may be zipped."""
-        files = folders.files_under(self._unpack(path)) if archives.is_zip(path) else [path]
+    def _two_sides(self, first: Path, second: Path) -> tuple[Path, Path] | Bibles:
+        one, other = self._side(first), self._side(second)
+        return (one.file, other.file) if isinstance(one, Lines) and isinstance(other, Lines) else Bibles(one, other)
+
+    def _side(self, path: Path) -> Lines | Books:
+        opened = self._opened(path)
+        return Books(books) if (books := _usfm_files(opened)) else Lines(self._lines_file(path, opened))
+
+    def _opened(self, path: Path) -> Path:
+        return self._unpack(path) if archives.is_zip(path) else path
+
+    def _lines_file(self, path: Path, opened: Path) -> Path:
+        files = folders.files_under(opened) if opened.is_dir() else [opened]
         if len(files) != 1:
             raise HfmtError(f"{path} is given as one side of a pair, but holds {len(files)} files.")
         if format_suffix(files[0]) in READERS:
@@ -160,7 +176,21 @@ def _is_files_by_language(source: Source) -> bool:
 
 
 def _is_one_side(path: Path) -> bool:
-    return os.path.isfile(path) and not archives.is_zip(path) and not holds_pairs(path)
+    if os.path.isdir(path):
+        return bool(_usfm_files(path))
+    return os.path.isfile(path) and not archives.is_zip(path) and (usfm.is_usfm(path) or not holds_pairs(path))
+
+
+def _usfm_files(path: Path) -> list[Path]:
+    return list(filter(usfm.is_usfm, folders.files_under(path) if path.is_dir() else [path]))
+
+
+def _as_bibles(part: Part) -> Part:
+    if isinstance(part.content, Bibles):
+        return part
+    if not isinstance(part.content, tuple):
+        raise HfmtError(f"{part.name} is not two Bibles, so it has no books to choose from.")
+    return part._replace(content=Bibles(*map(Lines, part.content)))
 
 
 def _not_found(prefix: Path, languages: tuple[str, ...]) -> HfmtError:
