@@ -26,6 +26,7 @@ class Entry(BaseModel):
     split: str | None = None
     revision: str | None = None
     quoted: bool | None = None
+    books: Annotated[list[str], BeforeValidator(lambda value: _as_list(value)), Field(min_length=1)] | None = None
     detokenize: bool | None = None
 
     @model_validator(mode="before")
@@ -43,7 +44,7 @@ class Entry(BaseModel):
 
     def request_options(self) -> dict[str, Any]:
         """The keys that `make_request` takes as keywords."""
-        return self.model_dump(include={"config", "split", "revision", "quoted"})
+        return self.model_dump(include={"config", "split", "revision", "quoted", "books"})
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -69,6 +70,18 @@ class Manifest(BaseModel):
     mono: dict[str, Entries] = {}
     detokenize: bool = False
     settings: dict[str, Any] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_books_from_train(cls, table: Any) -> Any:
+        """Their verses then leave training as any lines of dev and test do."""
+        for role in ("dev", "test") if isinstance(table, dict) and "train" in table else ():
+            if isinstance(table.get(role), dict) and list(table[role]) == ["books"]:
+                entries = _as_entries(table["train"])
+                if len(entries) != 1 or not isinstance(entries[0], dict):
+                    raise HfmtError(f"train has several entries, so {role} needs the path that its books come from.")
+                table = {**table, role: entries[0] | table[role]}
+        return table
 
     @model_validator(mode="after")
     def _check_languages(self) -> Self:
