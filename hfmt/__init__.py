@@ -8,6 +8,7 @@ _HOMES = {
     "hfmt.data.mixing": ("mix",),
     "hfmt.decoding.beam": ("beam_search",),
     "hfmt.decoding.translator": ("Translator",),
+    "hfmt.documents.translating": ("translate_file",),
     "hfmt.errors": ("HfmtError",),
     "hfmt.evaluation.scoring": ("score",),
     "hfmt.api": (
@@ -37,6 +38,7 @@ __all__ = [
     "self_train",
     "tokenize",
     "train",
+    "translate_file",
 ]
 
 if TYPE_CHECKING:
@@ -45,6 +47,7 @@ if TYPE_CHECKING:
     from hfmt.data.mixing import mix
     from hfmt.decoding.beam import beam_search
     from hfmt.decoding.translator import Translator
+    from hfmt.documents.translating import translate_file
     from hfmt.errors import HfmtError
     from hfmt.evaluation.scoring import score
     from hfmt.pipeline.run import run

@@ -6,8 +6,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
-    *("__main__", "cli", "api", "pipeline", "pipeline.stages", "pipeline.graph", "report", "augment", "training"),
-    *("evaluation", "decoding", "model", "kernels", "data", "presets", "settings", "files", "terminal", "errors"),
+    *("__main__", "cli", "api", "pipeline", "pipeline.stages", "pipeline.graph", "report", "documents", "augment"),
+    *("training", "evaluation", "decoding", "model", "kernels", "data", "presets", "settings", "files", "terminal"),
+    "errors",
 ]
 
 

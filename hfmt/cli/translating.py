@@ -6,7 +6,7 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
@@ -15,9 +15,8 @@ from typer import Argument, Option
 
 from hfmt.cli.options import Engine, Hub, Model
 from hfmt.data.direction import Direction
-from hfmt.data.text import DECOMPRESSORS
+from hfmt.documents.formats import HEAD_BYTES, LINES, format_of, refuse_piped_document
 from hfmt.errors import HfmtError
-from hfmt.files import open_output
 from hfmt.model.hub import DEFAULT
 from hfmt.terminal import console
 
@@ -31,7 +30,13 @@ _STANDARD = (None, Path("-"))
 
 def translate(
     model: Model,
-    file: Annotated[Path | None, Argument(help="One sentence or paragraph a line.  [default: standard input]")] = None,
+    file: Annotated[
+        Path | None,
+        Argument(
+            help="Lines of text, a document (PO, XLIFF, SRT, WebVTT, DOCX, CSV, TSV, XLSX, USFM), or a folder "
+            "of them.  [default: standard input]"
+        ),
+    ] = None,
     source: Annotated[str | None, Option("--from", metavar="LANG")] = None,
     target: Annotated[str | None, Option("--to", metavar="LANG")] = None,
     hub: Hub = Path(DEFAULT),
@@ -40,6 +45,10 @@ def translate(
     review: Annotated[Path | None, Option(metavar="FILE.xlsx", help="Also write a sheet for corrections.")] = None,
     memory: Annotated[list[str] | None, Option(metavar="PAIRS", help="Approved translations, which win.")] = None,
     glossary: Annotated[list[str] | None, Option(metavar="PAIRS", help="Terms, and their translations.")] = None,
+    columns: Annotated[
+        tuple[str, str] | None, Option(metavar="SOURCE TARGET", help="A table's columns, by heading or number.")
+    ] = None,
+    as_lines: Annotated[bool, Option("--lines", help="Take the file as lines of text, whatever its format.")] = False,
     safeguards: Annotated[
         bool | None, Option(help="Carry numbers, names and placeholders over, and stop loops.  [default: the model's]")
     ] = None,
@@ -53,9 +62,10 @@ def translate(
     engine: Engine = "torch",
     precision: Annotated[str, Option(help="auto, float32 or bfloat16.")] = "auto",
 ) -> None:
-    """Translate text. Line N of the output answers line N of the input."""
+    """Translate. A document comes back as the same kind of document, and in plain text line N answers line N."""
     from hfmt.decoding.streaming import translate_stream
     from hfmt.decoding.translator import Translator
+    from hfmt.documents.output import open_result
     from hfmt.model import hardware
 
     is_assessed = as_json or review is not None
@@ -74,17 +84,32 @@ def translate(
         glossary=glossary or None,
     )
     temperature = 1.0 if sample and temperature is None else temperature
+    file, output = (None if path in _STANDARD else path for path in (file, output))
+    if file and not as_lines and _is_document(file, translator):
+        from hfmt.documents.translating import translate_file
+
+        if as_json or n_best is not None or safeguards is False:
+            raise HfmtError("--json, --n-best and --no-safeguards are for lines of text, not for a document or folder.")
+        _notify(translator, translator.direction(source, target), is_assessed)
+        options: dict[str, Any] = {"beam": beam, "temperature": temperature, "seed": seed}
+        done = translate_file(translator, file, output, source, target, review=review, columns=columns, **options)
+        _say(
+            f"Translated {' to '.join(done.direction)}. Files: {done.files:,}. Segments: {done.segments:,}. "
+            f"With flags: {done.flagged:,}."
+        )
+        hardware.finish()
+        return
+    if columns:
+        raise HfmtError("--columns is for a CSV, TSV or XLSX file.")
     search = translator.search(source, target, beam, 1 if n_best is None else n_best, temperature)
     translator.guidance(search.direction)
-    lines = _standard_input() if file is None or file in _STANDARD else file
-    is_writer, notices = hardware.processes().is_main_process, _check_hardware(translator)
-    if is_assessed and not translator.calibration(search.direction):
-        notices.append("There is no confidence: that needs a tuned model that hfmt fitted on dev, and the safeguards.")
-    for notice in notices:
-        console(stderr=True, quiet=not is_writer).print(notice, style="yellow", soft_wrap=True)
+    _notify(translator, search.direction, is_assessed)
+    is_writer = hardware.processes().is_main_process
+    lines = file or _standard_input(refuse_documents=is_writer and not as_lines)
 
     with ExitStack() as files:
-        destination = files.enter_context(_destination(output if is_writer else Path(os.devnull), lines))
+        output = output if is_writer else Path(os.devnull)
+        destination = files.enter_context(open_result(output, lines)) if output else sys.stdout.buffer
         if is_assessed:
             add = files.enter_context(_sheet(review if is_writer else None, search.direction, lines))
             assessed = translate_stream(lambda block, own: translator.assessments(block, search, own), lines, seed)
@@ -96,6 +121,25 @@ def translate(
             destination.write("".join(f"{line}\n" for line in block).encode())
             destination.flush()
     hardware.finish()
+
+
+def _is_document(file: Path, translator: "Translator") -> bool:
+    directions = translator.info.directions if translator.info else []
+    return file.is_dir() or format_of(file, {label.lower() for own in directions for label in own}) is not LINES
+
+
+def _notify(translator: "Translator", direction: Direction, is_assessed: bool) -> None:
+    notices = _check_hardware(translator)
+    if is_assessed and not translator.calibration(direction):
+        notices.append("There is no confidence: that needs a tuned model that hfmt fitted on dev, and the safeguards.")
+    for notice in notices:
+        _say(notice, style="yellow")
+
+
+def _say(message: str, style: str | None = None) -> None:
+    from hfmt.model import hardware
+
+    console(stderr=True, quiet=not hardware.processes().is_main_process).print(message, style=style, soft_wrap=True)
 
 
 def _check_distinct(written: list[Path | None], read: list[str]) -> None:
@@ -149,25 +193,13 @@ def _check_hardware(translator: "Translator") -> list[str]:
     return hardware.notices()
 
 
-def _standard_input() -> BinaryIO:
+def _standard_input(*, refuse_documents: bool) -> BinaryIO:
     if sys.stdin is None:
         raise HfmtError("Standard input is closed. Name a file to translate.")
     # A reader of our own: Python aborts at exit if a thread is still waiting inside sys.stdin's.
     raw = io.FileIO(sys.stdin.fileno(), closefd=False)
     raw.name = "Standard input"
-    return io.BufferedReader(raw)
-
-
-@contextmanager
-def _destination(output: Path | None, lines: Path | BinaryIO) -> Iterator[BinaryIO]:
-    if output is None or output in _STANDARD:
-        yield sys.stdout.buffer
-        return
-    if output.is_dir():
-        raise HfmtError(f"{output} is a folder. Name a file to write.")
-    with open_output(output, lines) as stream:
-        if compress := DECOMPRESSORS.get(output.suffix.lower()):
-            with compress(stream, "wb") as compressed:
-                yield compressed
-        else:
-            yield stream
+    stream = io.BufferedReader(raw)
+    if refuse_documents and not stream.isatty():
+        refuse_piped_document(stream.peek(HEAD_BYTES))
+    return stream

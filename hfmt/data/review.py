@@ -24,14 +24,14 @@ logger = logging.getLogger(__name__)
 MAX_SHEET_ROWS = 2**20 - 1
 CUT_FLAG = "cut to fit"
 
-# The line's number, its text, its translation, the confidence from 0 to 100, and the flags.
-AddLine = Callable[[int, str, str, float | None, Sequence[str]], None]
+# The line's number or its place in a document, its text, its translation, the confidence from 0 to 100, and the flags.
+AddLine = Callable[[int | str, str, str, float | None, Sequence[str]], None]
 
 _POSITION = {column: position for position, column in enumerate(Column)}
-_WIDTHS = {Column.LINE: 8, Column.CONFIDENCE: 14, Column.FLAGS: 20}
+_WIDTHS = {Column.LINE: 20, Column.CONFIDENCE: 14, Column.FLAGS: 20}
 _TEXT_WIDTH = 50
 _HEADER_STYLE = {"bold": True, "bottom": 1, "bg_color": "#EEEEEE"}
-_NUMBER_STYLE = {"num_format": "0", "valign": "top"}
+_NUMBER_STYLE = {"num_format": "0", "valign": "top", "text_wrap": True}
 _TEXT_STYLE = {"num_format": "@", "valign": "top", "text_wrap": True}
 _HINT = f"Type the whole right translation, or {APPROVED} if the machine's is right as it is. Empty rows are not used."
 
@@ -42,14 +42,16 @@ def review_sheet(path: Path, direction: Direction, source: Path | BinaryIO) -> I
     writer = _WRITERS.get(path.suffix.lower())
     if writer is None:
         raise HfmtError(f"A review sheet's name must end in {' or '.join(_WRITERS)}, which {path} does not.")
-    cut_lines: list[int] = []
+    cut_lines: list[int | str] = []
 
-    def add(line: int, text: str, translation: str, confidence: float | None, flags: Sequence[str]) -> None:
+    def add(line: int | str, text: str, translation: str, confidence: float | None, flags: Sequence[str]) -> None:
         cells = sheet.cell(text), sheet.cell(translation)
         if any(cell.endswith(CUT) for cell in cells):
             cut_lines.append(line)
             flags = [*flags, CUT_FLAG]
-        sheet.write(line, *cells, confidence, sheet.cell(", ".join(flags)))
+        sheet.write(
+            line if isinstance(line, int) else sheet.cell(line), *cells, confidence, sheet.cell(", ".join(flags))
+        )
 
     with open_output(path, source) as stream:
         _refuse_to_lose_work(path)
@@ -81,7 +83,7 @@ class _CsvWriter:
         self._writer.writerow(header)
         self._rows = 0
 
-    def write(self, line: int, text: str, translation: str, confidence: float | None, flags: str) -> None:
+    def write(self, line: int | str, text: str, translation: str, confidence: float | None, flags: str) -> None:
         if self._rows == MAX_SHEET_ROWS:
             logger.warning("Excel shows the review sheet only down to the row before line %s. XLSX has no limit.", line)
         self._rows += 1
@@ -102,12 +104,13 @@ class _XlsxWriter:
         self._book = xlsxwriter.Workbook(stream, options)
         self._sheet, self._rows = self._new_sheet(), 0
 
-    def write(self, line: int, text: str, translation: str, confidence: float | None, flags: str) -> None:
+    def write(self, line: int | str, text: str, translation: str, confidence: float | None, flags: str) -> None:
         if self._rows == MAX_SHEET_ROWS:
             self._add_filter()
             self._sheet, self._rows = self._new_sheet(), 0
         self._rows += 1
-        self._sheet.write_number(self._rows, _POSITION[Column.LINE], line)
+        write_line = self._sheet.write_number if isinstance(line, int) else self._sheet.write_string
+        write_line(self._rows, _POSITION[Column.LINE], line)
         if confidence is not None:
             self._sheet.write_number(self._rows, _POSITION[Column.CONFIDENCE], confidence)
         for column, cell in ((Column.SOURCE, text), (Column.TRANSLATION, translation), (Column.FLAGS, flags)):

@@ -62,7 +62,7 @@ def iter_blocks(path: Path) -> Iterator[str]:
         # A block is no longer than the limit, so only its last line can pass it.
         while block := stream.read(MAX_LINE_BYTES):
             block += stream.readline(MAX_LINE_BYTES + 1)
-            yield _decode(block, str(path), first_line)
+            yield decode(block, str(path), first_line)
             first_line += block.count(b"\n")
 
 
@@ -89,16 +89,21 @@ def open_bytes(path: Path) -> Iterator[BinaryIO]:
         raise HfmtError(f"{path} is cut short or is not a {path.suffix} archive ({error}). Copy it again.") from error
 
 
+def as_one_line(text: str) -> str:
+    """Composed, and with a space for anything but LF that could end a line."""
+    return unicodedata.normalize("NFC", _SEPARATORS.sub(" ", text))
+
+
 def _stream_lines(stream: BinaryIO, name: str) -> Iterator[str]:
     for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE_BYTES + 1), b""), start=1):
-        yield from _split(_decode(line, name, number))
+        yield from _split(decode(line, name, number))
 
 
 def _split(block: str) -> list[str]:
-    return unicodedata.normalize("NFC", _SEPARATORS.sub(" ", block)).split("\n")[:-1]
+    return as_one_line(block).split("\n")[:-1]
 
 
-def _decode(raw: bytes, name: str, first_line: int) -> str:
+def decode(raw: bytes, name: str, first_line: int) -> str:
     def place(offset: int) -> str:
         line = first_line + raw.count(b"\n", 0, offset)
         return f"{name}, line {line}"

@@ -93,9 +93,14 @@ def _place_to_cut(text: str) -> int:
         if place := nearest(found.end() for found in pattern.finditer(text) if found.end() in near):
             return place
     between_clusters = [found.start() for found in _CLUSTER.finditer(text)][1:]
-    free = (place for place in between_clusters if not _HOLDS_NEXT.match(text, place - 1) and not text[place].isspace())
     # The model cannot take the text whole, so even one endless cluster must be cut.
-    return nearest(free) or nearest(between_clusters) or middle
+    return nearest(between_letters(text)) or nearest(between_clusters) or middle
+
+
+def between_letters(text: str) -> list[int]:
+    """The places where a word can be cut without parting a letter from its signs."""
+    places = [found.start() for found in _CLUSTER.finditer(text)][1:]
+    return [place for place in places if not _HOLDS_NEXT.match(text, place - 1) and not text[place].isspace()]
 
 
 def _parts_of(whole: Part, pieces: list[str], *, are_sentences: bool = True) -> list[Part]:

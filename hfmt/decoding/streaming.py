@@ -27,14 +27,22 @@ _LONGEST_WAIT_SECONDS = 2
 def translate_stream(
     translate: Callable[[list[str], int], list[Line]], source: Path | BinaryIO, seed: int
 ) -> Iterator[list[Line]]:
-    """What `translate` makes of each block of lines and a seed, as soon as it is ready.
+    """What `translate` makes of each block of lines and a seed, as soon as it is ready."""
+    return translate_blocks(translate, _blocks(source, block_lines()), seed)
 
-    Under a launcher the main process reads, and all share each block's work.
-    """
+
+def block_lines() -> int:
+    return hardware.processes().num_processes * _BLOCK_LINES[hardware.device().type]
+
+
+def translate_blocks(
+    translate: Callable[[list[str], int], list[Line]], blocks: Iterator[list[str]], seed: int
+) -> Iterator[list[Line]]:
+    """Under a launcher the main process reads, and all share each block's work."""
     check_seed(seed)
     processes = hardware.processes()
     rank, count = processes.process_index, processes.num_processes
-    blocks = _blocks(source, count * _BLOCK_LINES[hardware.device().type]) if rank == 0 else iter(())
+    blocks = blocks if rank == 0 else iter(())
     for number, block in enumerate(iter(lambda: hardware.as_main_sees(next(blocks, None)), None)):
         shares = gather_object([translate(block[rank::count], (seed + number * count + rank) % 2**32)])
         yield [shares[line % count][line // count] for line in range(len(block))]

@@ -62,7 +62,7 @@ def test_the_output_cannot_be_the_input(command, translator, text_file, monkeypa
     ("arguments", "message"),
     [
         (["absent.az"], "does not exist"),
-        (["."], "Cannot read"),
+        (["."], "Name a new folder"),
         ([], "Standard input is closed"),
         (["input.az", "-o", "."], "is a folder"),
         (["input.az", "--to", "de"], "Its directions"),

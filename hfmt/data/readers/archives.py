@@ -31,7 +31,8 @@ def unpack(path: Path, name: str) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="hfmt-") as folder:
         try:
             with zipfile.ZipFile(path) as archive:
-                _check_limits(archive.infolist(), path.stat().st_size, shutil.disk_usage(folder).free, name)
+                advice = "If you trust it, unpack it yourself and give the folder."
+                check_limits(archive.infolist(), path.stat().st_size, shutil.disk_usage(folder).free, name, advice)
                 # zipfile writes no links, nothing outside the folder, and no more than a member's stated size.
                 archive.extractall(folder)
         except HfmtError:
@@ -44,11 +45,10 @@ def unpack(path: Path, name: str) -> Iterator[Path]:
             raise HfmtError(str(error).replace(folder, name)) from error
 
 
-def _check_limits(members: list[zipfile.ZipInfo], packed_bytes: int, free_bytes: int, name: str) -> None:
-    advice = "If you trust it, unpack it yourself and give the folder."
+def check_limits(members: list[zipfile.ZipInfo], packed_bytes: int, most_bytes: int, name: str, advice: str) -> None:
     if len(members) > MAX_MEMBERS:
         raise HfmtError(f"{name} holds {len(members):,} files, over the limit of {MAX_MEMBERS:,}. {advice}")
     size = sum(member.file_size for member in members)
-    limit = min(MAX_UNPACKED_BYTES, free_bytes, max(SMALL_UNPACKED_BYTES, MAX_PACKING_RATIO * packed_bytes))
+    limit = min(MAX_UNPACKED_BYTES, most_bytes, max(SMALL_UNPACKED_BYTES, MAX_PACKING_RATIO * packed_bytes))
     if size > limit:
         raise HfmtError(f"{name} unpacks to {size // 2**20:,} MiB, over its limit of {limit // 2**20:,} MiB. {advice}")

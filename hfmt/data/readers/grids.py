@@ -98,7 +98,7 @@ def csv_delimiter(path: Path, request: Request | None = None) -> str:
 
 
 def csv_chunks(path: Path, delimiter: str) -> Iterator[pa.ListArray]:
-    return (pa.array(batch, ROWS_TYPE) for batch in in_batches(_csv_rows(path, delimiter)))
+    return (pa.array(batch, ROWS_TYPE) for batch in in_batches(csv_rows(path, delimiter)))
 
 
 def read_grid(
@@ -209,7 +209,7 @@ def _csv_lines(path: Path) -> Iterator[str]:
     return (line for block in iter_blocks(path) for line in io.StringIO(block.replace("\r", " "), newline="\n"))
 
 
-def _csv_rows(path: Path, delimiter: str) -> Iterator[list[str]]:
+def csv_rows(path: Path, delimiter: str) -> Iterator[list[str]]:
     # A cell's leading space is the sign of a shifted row, so it stays unless it would hide an opening quote.
     padded_quote = re.compile(rf'{re.escape(delimiter)} +"(?!"[^"])')
     is_padded = any(padded_quote.search(block) or '\n "' in block for block in iter_blocks(path))

@@ -29,7 +29,7 @@ _HABIT_CELLS = 6
 _CONCLUSIVE_LOOSE_CELLS = 100
 
 
-class _Cell(NamedTuple):
+class Cell(NamedTuple):
     written: str
     inside: str | None  # if quotes wrap it
 
@@ -104,6 +104,20 @@ def split_at_tabs(chunks: Iterator[pa.Array], request: Request) -> Iterator[pa.L
         request.warn(f"{doubt}. To choose, set quoted = true or quoted = false in the data file's entry.")
 
 
+def cells_as_written(lines: list[str], request: Request) -> tuple[list[list[Cell]], bool]:
+    """The rows of a whole file, and whether its quotes wrap cells."""
+    array, evidence = pa.array(lines, pa.string()), _Evidence()
+    rows = split_at(array, "\t")
+    openers = _rows_with_opening_quote(rows)
+    records = _parse_records(array, openers, _plain_width(rows, openers), request)
+    _gather(evidence, rows, records)
+    found, line = [], 0
+    while line < len(lines):
+        found.append(records.get(line) or [Cell(written, None) for written in lines[line].split("\t")])
+        line += _line_count(found[-1])
+    return found, evidence.is_quoted
+
+
 def _rows_with_opening_quote(rows: pa.ListArray) -> np.ndarray:
     cells = pc.indices_nonzero(pc.starts_with(rows.values, '"')).to_numpy()
     return np.unique(np.searchsorted(rows.offsets.to_numpy(), cells.astype(np.int64), side="right") - 1)
@@ -116,7 +130,7 @@ def _plain_width(rows: pa.ListArray, openers: np.ndarray) -> int:
     return max(counts, key=counts.__getitem__, default=0)
 
 
-def _parse_records(lines: pa.Array, openers: np.ndarray, width: int, request: Request) -> dict[int, list[_Cell]]:
+def _parse_records(lines: pa.Array, openers: np.ndarray, width: int, request: Request) -> dict[int, list[Cell]]:
     """The cells of each record that starts on one of these lines, by its first line."""
     records, next_free = {}, 0
     for first, line in zip(openers.tolist(), lines.take(openers).to_pylist(), strict=True):
@@ -135,7 +149,7 @@ def _text_from(lines: pa.Array, first: int) -> str:
     return "\n".join(lines[first : first + MAX_CELL_LINES].to_pylist())
 
 
-def _parse_record(text: str) -> list[_Cell]:
+def _parse_record(text: str) -> list[Cell]:
     cells, position = [], 0
     while True:
         cells.append(_parse_cell(text, position))
@@ -145,24 +159,24 @@ def _parse_record(text: str) -> list[_Cell]:
         position += 1
 
 
-def _parse_cell(text: str, position: int) -> _Cell:
+def _parse_cell(text: str, position: int) -> Cell:
     if quoted := _QUOTED_CELL.match(text, position):
-        return _Cell(quoted[0], quoted[1])
-    return _Cell(next(_PLAIN_CELL.finditer(text, position))[0], None)
+        return Cell(quoted[0], quoted[1])
+    return Cell(next(_PLAIN_CELL.finditer(text, position))[0], None)
 
 
-def _mends_the_row(cells: list[_Cell], width: int, fewest_cells: int) -> bool:
+def _mends_the_row(cells: list[Cell], width: int, fewest_cells: int) -> bool:
     """Lines that are whole rows as they stand hold stray quotes, such as those of a speech of several sentences."""
     widths = [line.count("\t") + 1 for line in "\t".join(cell.written for cell in cells).split("\n")]
     whole_as_written = widths[0] == widths[-1] == (width or max(fewest_cells, len(cells), 2))
     return not whole_as_written and fewest_cells <= len(cells) <= (width or len(cells))
 
 
-def _line_count(cells: list[_Cell]) -> int:
+def _line_count(cells: list[Cell]) -> int:
     return 1 + sum(cell.written.count("\n") for cell in cells)
 
 
-def _gather(evidence: _Evidence, rows: pa.ListArray, records: dict[int, list[_Cell]]) -> None:
+def _gather(evidence: _Evidence, rows: pa.ListArray, records: dict[int, list[Cell]]) -> None:
     wrapped = [cell for cells in records.values() for cell in cells if cell.inside is not None]
     needless = [cell.written for cell in wrapped if not cell.needs_quotes]
     pieces = rows.flatten()
@@ -174,7 +188,7 @@ def _gather(evidence: _Evidence, rows: pa.ListArray, records: dict[int, list[_Ce
     evidence.loose += pc.match_substring_regex(pieces, '"').true_count - wrapped_pieces
 
 
-def _rewrite(lines: pa.Array, records: dict[int, list[_Cell]], unwrap_all: bool) -> pa.ListArray:
+def _rewrite(lines: pa.Array, records: dict[int, list[Cell]], unwrap_all: bool) -> pa.ListArray:
     changed, kept = np.zeros(len(lines), bool), np.ones(len(lines), bool)
     for first, cells in records.items():
         changed[first] = True

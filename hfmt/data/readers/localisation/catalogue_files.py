@@ -27,7 +27,7 @@ _UNCLOSED_STRING = re.compile(r'\n[ \t]*(?:msg[^"\n]*)?"(?:[^"\\\n]++|\\.)*+\\?(
 
 def parse_po(path: Path) -> polib.POFile:
     with open_bytes(path) as stream:
-        charset = _declared_charset(stream.read(MAX_LINE_BYTES), path)
+        charset = declared_charset(stream.read(MAX_LINE_BYTES), path)
     text = "".join(iter_blocks(path)) if charset == "utf-8" else _read_legacy_text(path, charset)
     # The line end in front lets patterns find every line's start.
     text = "\n" + text
@@ -47,7 +47,7 @@ def parse_mo(path: Path) -> polib.MOFile:
     # Every string ends in NUL, and polib would take half of one.
     if not raw.endswith(b"\0"):
         raise HfmtError(f"{path} is not a whole MO file. Copy it again.")
-    charset = _declared_charset(raw, path)
+    charset = declared_charset(raw, path)
     try:
         catalogue = polib.mofile(raw, encoding=charset)
         catalogue.extend(system_messages(raw, charset))
@@ -56,7 +56,7 @@ def parse_mo(path: Path) -> polib.MOFile:
     return catalogue
 
 
-def _declared_charset(raw: bytes, path: Path) -> str:
+def declared_charset(raw: bytes, path: Path) -> str:
     declaration = _CHARSET.search(raw)
     declared = declaration[1].decode() if declaration else "utf-8"
     if declared.upper() in _UNSTATED_CHARSETS:

@@ -87,10 +87,15 @@ def _unfinished(entry: Entry, context: str | None, sources: list[str], targets: 
     return PLURAL if len(sources) != len(targets) else None
 
 
+def stated_languages(header: dict[str, str]) -> tuple[str, str]:
+    """The source and the target, each of which may be empty."""
+    source_lang = header.get("X-Source-Language", "")
+    return "" if source_lang in _NO_LOCALE else source_lang, header.get("Language", "")
+
+
 def _languages(header: dict[str, str], request: Request) -> tuple[str, str]:
-    source_lang, target_lang = header.get("X-Source-Language", ""), header.get("Language") or language_in_path(request)
-    if source_lang in _NO_LOCALE:
-        source_lang = ""
+    source_lang, target_lang = stated_languages(header)
+    target_lang = target_lang or language_in_path(request)
     if source_lang or request.columns:
         return source_lang, target_lang
     # By gettext's convention the messages are English.

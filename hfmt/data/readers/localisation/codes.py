@@ -16,7 +16,7 @@ OPENING = "<g{}>"
 CLOSING = "</g{}>"
 STANDALONE = "<x{}/>"
 
-_VARIABLE = re.compile(
+VARIABLE = re.compile(
     r"""
       %(?:\d+\$|\(\w+\))?[-+0\#]*\d*(?:\.\d+)?(?:hh|ll|[hlzjtL])?[diouxXeEfFgGcsp@] | %\d+
     | \$?\{[\w.]+\} | \{\{[\w.]+\}\} | \$\(\w+\)
@@ -127,7 +127,7 @@ def _literal(code: Code) -> str | None:
     """The text of a code that only protects a variable or a character, such as `%d` or `&#39;`."""
     if code.paired:
         return None
-    if _VARIABLE.fullmatch(code.original) or _SPACE_OR_SIGN.fullmatch(code.original):
+    if VARIABLE.fullmatch(code.original) or _SPACE_OR_SIGN.fullmatch(code.original):
         return code.original
     if _ENTITIES.fullmatch(code.original) and not _ENTITIES.search(characters := html.unescape(code.original)):
         return characters or None

@@ -8,9 +8,9 @@ from hfmt.data.readers.localisation.vendors import is_deleted, memoq_original, t
 from hfmt.data.readers.localisation.xml_stream import FORBIDDEN_MARK, Element, local_name
 from hfmt.errors import HfmtError
 
-_STANDALONE_ELEMENTS = {"ph", "x", "ut"}
-_OPENING_ELEMENTS = {"bpt", "bx", "sc"}
-_CLOSING_ELEMENTS = {"ept", "ex", "ec"}
+STANDALONE_ELEMENTS = {"ph", "x", "ut"}
+OPENING_ELEMENTS = {"bpt", "bx", "sc"}
+CLOSING_ELEMENTS = {"ept", "ex", "ec"}
 _ENCLOSING_ELEMENTS = {"g", "pc"}
 _OPENING_POSITIONS = {"begin", "open"}
 
@@ -45,11 +45,11 @@ class _ContentReader:
 
     def _add_element(self, element: Element) -> None:
         name = local_name(element)
-        if name in _STANDALONE_ELEMENTS:
+        if name in STANDALONE_ELEMENTS:
             self.content.append(Tag(STANDALONE, self._code(element, paired=False)))
-        elif name in _OPENING_ELEMENTS:
+        elif name in OPENING_ELEMENTS:
             self._open(element)
-        elif name in _CLOSING_ELEMENTS:
+        elif name in CLOSING_ELEMENTS:
             self._close(element)
         elif name in _ENCLOSING_ELEMENTS:
             self._enclose(element)
@@ -70,11 +70,11 @@ class _ContentReader:
             self._close(element)
 
     def _open(self, element: Element) -> None:
-        code = self._unclosed[_link(element)] = self._code(element, paired=True)
+        code = self._unclosed[link_of(element)] = self._code(element, paired=True)
         self.content.append(Tag(OPENING, code))
 
     def _close(self, element: Element) -> None:
-        link = _link(element)
+        link = link_of(element)
         # XLIFF 1.2 lets an end have an id of its own and no `rid`.
         if link not in self._unclosed and local_name(element) in ("ept", "ex") and "rid" not in element.attrib:
             link = next(reversed(self._unclosed), link)
@@ -83,16 +83,18 @@ class _ContentReader:
 
     def _code(self, element: Element, *, paired: bool) -> Code:
         identifier = _first_attribute(element, "copyOf", "startRef", "id", "x", "i")
-        own_markup = "" if local_name(element) in _ENCLOSING_ELEMENTS else markup_of(element)
-        # Trados files an `x` under its id.
-        reference = identifier if local_name(element) == "x" else _first_attribute(element, "dataRef", "dataRefStart")
-        original = (
-            memoq_original(own_markup)
-            or self._originals.get(reference)
-            or _first_attribute(element, "equiv-text", "equiv", "disp")
-        )
         sub_flows = ["".join(flow.itertext()) for flow in element.iterchildren("{*}sub")]
-        return Code(paired, identifier, original, sub_flows)
+        return Code(paired, identifier, original_of(element, self._originals), sub_flows)
+
+
+def original_of(code: Element, originals: Mapping[str, str]) -> str:
+    """What an inline code stands for."""
+    own_markup = "" if local_name(code) in _ENCLOSING_ELEMENTS else markup_of(code)
+    # Trados files an `x` under its id.
+    reference = _first_attribute(code, *(["id"] if local_name(code) == "x" else ["dataRef", "dataRefStart"]))
+    return (
+        memoq_original(own_markup) or originals.get(reference) or _first_attribute(code, "equiv-text", "equiv", "disp")
+    )
 
 
 def markup_of(element: Element) -> str:
@@ -105,7 +107,7 @@ def markup_of(element: Element) -> str:
     return "".join(pieces)
 
 
-def _link(element: Element) -> str:
+def link_of(element: Element) -> str:
     """What ties the two ends of a code within one segment."""
     return _first_attribute(element, "rid", "i", "startRef", "id")
 

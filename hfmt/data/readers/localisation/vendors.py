@@ -52,12 +52,17 @@ def unfinished_unit(unit: Element) -> str | None:
 
 def unfinished_segments(unit: Element) -> dict[str, str]:
     """Why Trados would not show segments of the unit as confirmed, by their `mid`."""
-    # A split segment such as `2 a` is marked as `2_x0020_a`.
     return {
-        segment.get("id", "").replace(" ", "_x0020_"): reason
-        for segment in unit.iter(f"{_TRADOS}seg")
+        name: reason
+        for name, segment in trados_segments(unit).items()
         if (reason := _TRADOS_UNFINISHED.get(segment.get("conf", "Unspecified")))
     }
+
+
+def trados_segments(unit: Element) -> dict[str, Element]:
+    """Where Trados keeps the state of each segment, by its `mid`."""
+    # A split segment such as `2 a` is marked as `2_x0020_a`.
+    return {segment.get("id", "").replace(" ", "_x0020_"): segment for segment in unit.iter(f"{_TRADOS}seg")}
 
 
 def trados_omits(code: Element, edge: str) -> bool:

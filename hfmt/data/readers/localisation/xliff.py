@@ -33,7 +33,7 @@ def read_xliff(path: Path, request: Request) -> Iterator[Batch]:
 
 def _units(path: Path, request: Request) -> Iterator[Unit]:
     """Version 1 has `trans-unit` and states languages for each `file`; version 2 has `unit` and states them once."""
-    inherited_from = lru_cache(maxsize=1)(_inherited_attributes)
+    inherited_from = lru_cache(maxsize=1)(inherited_attributes)
     named_lang = language_in_path(request)
     trados_originals: dict[str, str] = {}
     for unit in iter_elements(path, "{*}trans-unit", "{*}unit", vendors.TRADOS_CODE_DEFINITION):
@@ -43,7 +43,7 @@ def _units(path: Path, request: Request) -> Iterator[Unit]:
         attributes = inherited_from(unit.getparent()) | dict(unit.items())
         if local_name(unit) == "unit":
             segments = _version_2_segments(unit, attributes)
-            originals = {data.get("id"): markup_of(data) for data in unit.iterfind("{*}originalData/{*}data")}
+            originals = original_data(unit)
         else:
             segments, originals = _version_1_segments(unit, attributes), trados_originals
         for segment in segments:
@@ -51,6 +51,10 @@ def _units(path: Path, request: Request) -> Iterator[Unit]:
                 source_lang = attributes.get("source-language") or attributes.get("srcLang") or _lang(segment.source)
                 target_lang = attributes.get("target-language") or attributes.get("trgLang") or _lang(segment.target)
                 yield texts[0], texts[1], source_lang, target_lang or named_lang
+
+
+def original_data(unit: Element) -> dict[str, str]:
+    return {data.get("id"): markup_of(data) for data in unit.iterfind("{*}originalData/{*}data")}
 
 
 def _finished_texts(
@@ -71,7 +75,7 @@ def _finished_texts(
 def _version_1_segments(unit: Element, attributes: Mapping[str, str]) -> Iterator[_Segment]:
     source, target = _child(unit, "{*}source"), _child(unit, "{*}target")
     unfinished = unfinished_trans_unit(attributes, target) or vendors.unfinished_unit(unit)
-    source_marks, target_marks = _segment_marks(_child(unit, "{*}seg-source")), _segment_marks(target)
+    source_marks, target_marks = segment_marks(_child(unit, "{*}seg-source")), segment_marks(target)
     if not source_marks and not target_marks:
         yield _Segment(source, target, unfinished)
         return
@@ -92,7 +96,7 @@ def _version_2_segments(unit: Element, attributes: Mapping[str, str]) -> Iterato
         yield _Segment(_child(segment, "{*}source"), _child(segment, "{*}target"), unfinished)
 
 
-def _segment_marks(side: Element | None) -> dict[str, Element]:
+def segment_marks(side: Element | None) -> dict[str, Element]:
     """The segments of one side by their `mid`, or by their place unless each has its own."""
     if side is None or not len(side):
         return {}
@@ -101,7 +105,7 @@ def _segment_marks(side: Element | None) -> dict[str, Element]:
     return named if len(named) == len(marks) else {f"place {place}": mark for place, mark in enumerate(marks)}
 
 
-def _inherited_attributes(parent: Element | None) -> dict[str, str]:
+def inherited_attributes(parent: Element | None) -> dict[str, str]:
     """The attributes of the enclosing groups, file and document. The nearest one wins."""
     enclosing = [] if parent is None else [parent, *parent.iterancestors()]
     return {name: value for element in reversed(enclosing) for name, value in element.items()}

@@ -18,6 +18,7 @@ XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 # Stands for a character that XML forbids. The parser accepts it, so one such character costs one unit, not the file.
 FORBIDDEN_MARK = "\x7f"
 
+_NO_EXPANSION: dict[str, Any] = {"resolve_entities": False, "no_network": True, "load_dtd": False}
 _CHUNK_BYTES = 2**16
 _CONTROLS = bytes(code for code in range(1, ord(" ")) if chr(code) not in "\t\n\r")
 _MARK_CONTROLS = bytes.maketrans(_CONTROLS, FORBIDDEN_MARK.encode() * len(_CONTROLS))
@@ -43,21 +44,40 @@ def iter_elements(path: Path, *tags: str) -> Iterator[Element]:
     with open_bytes(path) as stream:
         try:
             chunks, encoding = _acceptable_chunks(iter(partial(stream.read, _CHUNK_BYTES), b""))
-            parser = etree.XMLPullParser(
-                tag=tags, encoding=encoding, resolve_entities=False, no_network=True, load_dtd=False
-            )
+            parser = etree.XMLPullParser(tag=tags, encoding=encoding, **_NO_EXPANSION)
             for number, element in enumerate(_parse(parser, chunks)):
-                declarations = element.getroottree().docinfo.internalDTD if number == 0 else None
-                if declarations is not None and declarations.entities():
-                    raise HfmtError(f"{path} declares XML entities, which hfmt does not expand. Export it without.")
+                if number == 0:
+                    _refuse_entities(element, path)
                 yield element
                 _release(element)
         except (etree.XMLSyntaxError, UnicodeDecodeError) as error:
-            raise HfmtError(
-                f"{path} cannot be read as XML: {getattr(error, 'msg', error)}. It must be whole, in UTF-8 or the "
-                "encoding that it declares, nested at most 256 deep, and free of entity declarations and of "
-                "embedded documents over 10 MB."
-            ) from error
+            raise _unreadable(path, error) from error
+
+
+def parse_whole(raw: bytes, name: str) -> Element:
+    """The root, within the same limits, for a file that is to be written back."""
+    from lxml import etree
+
+    try:
+        root = etree.fromstring(raw, etree.XMLParser(strip_cdata=False, **_NO_EXPANSION))
+    except etree.XMLSyntaxError as error:
+        raise _unreadable(name, error) from error
+    _refuse_entities(root, name)
+    return root
+
+
+def _refuse_entities(element: Element, name: Path | str) -> None:
+    declarations = element.getroottree().docinfo.internalDTD
+    if declarations is not None and declarations.entities():
+        raise HfmtError(f"{name} declares XML entities, which hfmt does not expand. Export it without.")
+
+
+def _unreadable(name: Path | str, error: Exception) -> HfmtError:
+    return HfmtError(
+        f"{name} cannot be read as XML: {getattr(error, 'msg', error)}. It must be whole, in UTF-8 or the "
+        "encoding that it declares, nested at most 256 deep, and free of entity declarations and of "
+        "embedded documents over 10 MB."
+    )
 
 
 def local_name(element: Element) -> str:
