@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hfmt.data.direction import Direction
+from hfmt.data.languages import parse
 from hfmt.data.readers.listing import listed, visible_files
 from hfmt.data.readers.request import NothingWantedError
 from hfmt.data.text import format_suffix
@@ -64,13 +65,18 @@ def read_batch(path: Path, directions: Sequence[Direction], columns: Columns) ->
                 refused[file] = refusal
         batches.append(Batch(path, direction, files))
         refusals[direction] = refused
-    best = max(batches, key=lambda batch: (bool(batch.files), len(batch.segments)))
+    best = max(batches, key=_promise)
     if not best.files:
         reasons = dict.fromkeys(str(next(iter(refused.values()))) for refused in refusals.values())
         raise HfmtError(" ".join(list(reasons)[:_MOST_REASONS]))
     if refused := refusals[best.direction]:
         logger.warning("Left out %s. %s", listed(refused, path), next(iter(refused.values())))
     return best
+
+
+def _promise(batch: Batch) -> tuple[bool, bool, int]:
+    is_usual = any(file.format.usual_source == parse(batch.direction.source).code for file in batch.files)
+    return bool(batch.files), is_usual, len(batch.segments)
 
 
 def _formats_in(folder: Path, labels: set[str]) -> dict[Path, Format]:

@@ -16,12 +16,13 @@ HEAD_BYTES = 4096
 
 
 class Format(NamedTuple):
-    """`reader` names a module of this package and its class."""
+    """`reader` names a module of this package and its class. `usual_source` is the language to presume."""
 
     name: str
     reader: str
     is_table: bool = False
     is_binary: bool = False
+    usual_source: str = ""
 
     def open(self, path: Path, columns: "Columns" = None) -> "Document":
         module, _, name = self.reader.partition(".")
@@ -30,7 +31,8 @@ class Format(NamedTuple):
 
 
 LINES = Format("plain text", "lines.Lines")
-_PO, _XLIFF, _USFM = Format("PO", "po.Catalogue"), Format("XLIFF", "xliff.Xliff"), Format("USFM", "usfm.Usfm")
+_PO = Format("PO", "po.Catalogue", usual_source="en")
+_XLIFF, _USFM = Format("XLIFF", "xliff.Xliff"), Format("USFM", "usfm.Usfm")
 _SRT, _VTT = Format("SRT", "subtitles.Subtitles"), Format("WebVTT", "subtitles.Subtitles")
 FORMATS = {
     **dict.fromkeys((".po", ".pot"), _PO),

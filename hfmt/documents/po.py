@@ -11,7 +11,6 @@ import polib
 from babel.messages.plurals import get_plural
 
 from hfmt.data.direction import Direction
-from hfmt.data.languages import parse
 from hfmt.data.passages import Joint
 from hfmt.data.readers.languages import locale_of
 from hfmt.data.readers.localisation.catalogue_files import declared_charset, parse_po
@@ -102,10 +101,7 @@ class Catalogue:
         self._accelerators = Accelerators((message.msgid for message in messages), declared)
 
     def segments(self, direction: Direction) -> list[_Segment]:
-        source, target = stated_languages(self._header)
-        # By gettext's convention the messages are English.
-        is_from_english = not source and target in _NO_LANGUAGE and parse(direction.target).code == "en"
-        check_languages(self._path, ("en" if is_from_english else source, target), direction)
+        check_languages(self._path, stated_languages(self._header), direction)
         has_plurals = any(entry.message.msgid_plural for entry in self._entries)
         counts = self._counts_of_forms(direction.target) if has_plurals else []
         return [

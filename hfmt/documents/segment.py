@@ -77,6 +77,7 @@ class Segment:
         return text
 
     def _in_pieces(self, text: str) -> list[str]:
+        text = self._without_emptied_styles(text)
         parts, groups = self._split_at_codes(text), self._groups()
         texts = parts[::2]
         if not self._takes_order(parts[1::2]):
@@ -89,6 +90,19 @@ class Segment:
             if joint is Joint.BREAK:
                 _strip_around(pieces, self.joints, number)
         return pieces
+
+    def _without_emptied_styles(self, text: str) -> str:
+        """A link with no words would be lost. Without its tags it gets its share of the words around it."""
+        spellings = dict(self.codes)
+        for opening, closing in self._partners().items():
+            had_words = any(map(str.strip, self.pieces[opening + 1 : closing + 1]))
+            if opening < closing and had_words and opening in spellings:
+                emptied = rf"{spellings[opening]}(\s*){spellings[closing]}"
+                if re.search(emptied, text):
+                    text = re.sub("  +", " ", re.sub(emptied, r"\1", text))
+                    self.codes = [code for code in self.codes if code.joint not in (opening, closing)]
+                    self.flag(Flag.REPAIRED)
+        return text
 
     def _split_at_codes(self, text: str) -> list[str]:
         spellings = sorted({code.spelling for code in self.codes}, key=len, reverse=True)

@@ -82,13 +82,15 @@ class Separated:
         """The csv module reads the cells, but does not say where they are."""
         self._delimiter = grids.csv_delimiter(self._path, request)
         stop = f"{re.escape(self._delimiter)}\n"
-        written = re.compile(rf'\ufeff?(?:( *"(?:[^"]|"")*+")(?![^{stop}])|[^{stop}]*)')
+        plain = re.compile(f"[^{stop}]*")
+        maybe_wrapped = re.compile(rf'\ufeff?(?:( *"(?:[^"]|"")*+")(?![^{stop}])|{plain.pattern})')
         position = 0
         for texts in grids.csv_rows(self._path, self._delimiter):
             row = []
             for text in texts or [""]:
-                found = next(written.finditer(self._file.text, position))
-                row.append(_Cell(*found.span(), text, bool(found[1])))
+                has_quote_as_text = re.match(' +"', text) and self._file.text.startswith(text, position)
+                found = next((plain if has_quote_as_text else maybe_wrapped).finditer(self._file.text, position))
+                row.append(_Cell(*found.span(), text, bool(found.lastindex)))
                 position = found.end() + 1
             yield row
 

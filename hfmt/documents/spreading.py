@@ -4,6 +4,7 @@ import bisect
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
 
+import numpy as np
 import regex
 
 from hfmt.data.spans import find_spans
@@ -14,6 +15,7 @@ _GAP = regex.compile(
     r"(?V1)(?<![\p{Ps}«\s\u200b])[[\s\u200b]--[\xa0\u202f]]++(?![\p{M}\p{Pe}»\p{Terminal_Punctuation}])"
 )
 _PAUSE = regex.compile(r"(?r)\p{Terminal_Punctuation}[\p{Pe}\p{Quotation_Mark}\s\u200b]*\Z")
+_SENTENCE_END = regex.compile(r"\p{Sentence_Terminal}[\p{Pe}\p{Quotation_Mark}]*+(?=\s+\S|(?<![.!?])\p{L})")
 # In characters: how much farther a cut may lie if it follows punctuation as its source's did, and if it parts no word.
 _REACH_FOR_A_PAUSE, _REACH_FOR_A_GAP = 15, 10
 _NEAR_PLACES = 30
@@ -33,11 +35,14 @@ def spread(text: str, originals: list[str]) -> list[str]:
 
 
 def _cuts(text: str, originals: list[str], after: list[int]) -> Iterator[int]:
-    places, ends = _places(text) if after else [], list(accumulate(map(len, originals)))
+    if not after:
+        return
+    places, ends = _places(text), list(accumulate(map(len, originals)))
+    landmarks = _landmarks("".join(originals), text)
     starts, first_free = [place[0] for place in places], 0
     for done, number in enumerate(after):
         spaces = _trailing_spaces(originals[number])
-        aim = len(text) * (ends[number] - spaces) / ends[-1]
+        aim = float(np.interp(ends[number] - spaces, *landmarks))
         # Later parts must still get a word each.
         last_free = max(first_free, len(places) - (len(after) - done))
         near = min(max(bisect.bisect(starts, aim), first_free), last_free)
@@ -49,7 +54,15 @@ def _cuts(text: str, originals: list[str], after: list[int]) -> Iterator[int]:
         chosen = min((_cost(text, places[choice], aim, wants_pause), choice) for choice in choices)[1]
         first_free = chosen + 1
         # The space stays on the side where the source had it.
-        yield places[chosen][1 if spaces else 0]
+        start, end = places[chosen]
+        yield min(end, start + spaces)
+
+
+def _landmarks(source: str, text: str) -> list[list[int]]:
+    """Places that answer each other. With as many sentences on each side, a cut stays in its own."""
+    ends = [[found.end() for found in _SENTENCE_END.finditer(side)] for side in (source, text)]
+    are_alike = len(ends[0]) == len(ends[1])
+    return [[0, *(own if are_alike else []), len(side)] for own, side in zip(ends, (source, text), strict=True)]
 
 
 def _take_a_space(parts: list[str], number: int, worded: list[int]) -> None:

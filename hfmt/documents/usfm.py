@@ -12,7 +12,7 @@ from hfmt.documents.text_file import Edit, PassageSegment, read_utf8
 
 _ADVICE = "Delete this line once the book is checked."
 _OTHER_ENCODING = re.compile(r"^\\ide +(?!UTF-?8|65001)([^\\\n]+)", re.MULTILINE | re.IGNORECASE)
-_MARKUP = re.compile(r"[\\|~]|(?<!:)/(?=/)")
+_SOFT_BREAK = re.compile(r"(?<!:)//+")
 
 
 class _Segment(PassageSegment):
@@ -23,8 +23,9 @@ class _Segment(PassageSegment):
         self.chapter, self._file_text = text.chapter, text.passage.file_text
 
     def _safe(self, text: str) -> str:
-        """A bar is a full stop in some scripts, where the source has it too."""
-        return _MARKUP.sub(lambda found: found[0] * (found[0] == "|" and "|" in self.text), text)
+        """A bar starts attributes, but where the source has it, it is that script's full stop."""
+        signs = "\\~" if "|" in self.text else "\\~|"
+        return _SOFT_BREAK.sub("/", text.translate(dict.fromkeys(map(ord, signs))))
 
     def edits(self) -> Iterator[Edit]:
         for edit in super().edits():

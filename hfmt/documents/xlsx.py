@@ -83,7 +83,7 @@ class Workbook:
         package = self._package
         for part, found in groupby(segments, lambda segment: segment.part):
             own, root = list(found), package.root_to_change(part)
-            column_styles = root.findall("{*}cols/{*}col")
+            column_styles = _column_styles(root)
             for segment in own:
                 _fill(_cell(segment.row, segment.target, column_styles), segment.translated_pieces[0])
             _widen_dimension(root, max(segment.target for segment in own))
@@ -162,13 +162,22 @@ def _is_free(cell: Element | None, holds_text: bool) -> bool:
     return cell is None or (child(cell, "f") is None and (holds_text or not cell.findtext("{*}v")))
 
 
-def _cell(row: _Row, column: int, column_styles: list[Element]) -> Element:
+def _column_styles(root: Element) -> dict[range, str]:
+    spans = ((own.get("min", ""), own.get("max", ""), own.get("style")) for own in root.iterfind("{*}cols/{*}col"))
+    return {
+        range(int(first) - 1, int(last)): style
+        for first, last, style in spans
+        if first.isdecimal() and last.isdecimal()
+    }
+
+
+def _cell(row: _Row, column: int, column_styles: dict[range, str]) -> Element:
     """A new one has the format that it was shown in: its row's, or else its column's."""
     if column in row.cells:
         return row.cells[column]
     cell = new_like(row.element, "c", r=xl_rowcol_to_cell(row.number, column))
     styles = [row.element.get("s")] if row.element.get("customFormat") in ("1", "true") else []
-    styles += [own.get("style") for own in column_styles if int(own.get("min")) <= column + 1 <= int(own.get("max"))]
+    styles += [style for columns, style in column_styles.items() if column in columns]
     if styles and styles[0]:
         cell.set("s", styles[0])
     earlier = [other for other in row.cells if other < column]

@@ -25,6 +25,12 @@ def test_a_memory_knows_a_message_with_its_accelerator_or_without(command, trans
     assert [entry.msgstr for entry in polib.pofile("\n".join(output))] == ["A_ç", "_Bağla"]
 
 
+def test_a_template_is_from_english_unless_the_user_says_otherwise(command, translator, tmp_path):
+    (tmp_path / "a.pot").write_text('msgid "We read."\nmsgstr ""\n')
+    assert '"Language: az\\n"' in command("translate", translator.folder, tmp_path / "a.pot")
+    assert '"Language: en\\n"' in command("translate", translator.folder, tmp_path / "a.pot", "--from", "az")
+
+
 def test_a_table_is_filled_where_it_is_empty(command, translator, tmp_path):
     (tmp_path / "a.tsv").write_text("az\ten\n\tWe read.\n")
     expected = translator.translate(["We read."], "en", "az")[0]

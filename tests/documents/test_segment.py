@@ -35,6 +35,11 @@ def test_a_cut_follows_punctuation_if_the_source_did():
     ]
 
 
+def test_a_cut_stays_with_its_sentence():
+    long = "A sentence that has very many words in it, and goes on."
+    assert spread(f"Short. {long}", [long, " Short."]) == ["Short.", f" {long}"]
+
+
 def test_a_script_without_spaces_is_cut_between_words_or_whole_letters():
     assert spread("កាតាឡុក\u200bវត្ថុបញ្ជា", ["aaaaa ", "bbbb"]) == ["កាតាឡុក\u200b", "វត្ថុបញ្ជា"]
     assert spread("ស្ត្រីស្ត្រី", ["aa ", "bbbbbb"]) == ["ស្ត្រី", "ស្ត្រី"]
@@ -51,7 +56,7 @@ def test_tags_avoid_the_numbers_of_the_text_itself():
     assert accepted(segment, "<g2>Bura</g2> <g1> yaz") == (["", "Bura", " <g1> yaz"], [])
 
 
-@pytest.mark.parametrize("text", ["aa bb cc", "aa </g1>bb<g1> cc", "aa <g1><g1>bb</g1> cc"])
+@pytest.mark.parametrize("text", ["aa bb cc", "aa <g1></g1> bb cc", "aa </g1>bb<g1> cc", "aa <g1><g1>bb</g1> cc"])
 def test_lost_or_disordered_tags_are_repaired_and_flagged(text):
     assert accepted(Segment(1, ["xx ", "yy", " zz"], [OPENING, CLOSING]), text) == (["aa ", "bb", " cc"], ["repaired"])
 

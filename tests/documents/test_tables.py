@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from hfmt import HfmtError
 
-TEXT = st.text('ab ,;"\n', max_size=8).map("w{}".format)
+TEXT = st.text('ab ,;"\n', max_size=8).map("word{}".format)
 ROWS = st.lists(st.tuples(TEXT, TEXT, st.just("") | TEXT), max_size=5)
 
 
@@ -47,7 +47,7 @@ def test_the_same_text_fills_the_gaps_of_a_csv_file(through, rows, delimiter, ne
     assert list(csv.reader(io.StringIO(result), delimiter=delimiter))[1:] == filled
 
 
-@given(st.lists(st.tuples(*[st.text('ab ,"').map("w{}".format)] * 2, st.sampled_from(["", "done"]))))
+@given(st.lists(st.tuples(*[st.text('ab ,"').map("word{}".format)] * 2, st.sampled_from(["", "done"]))))
 def test_the_same_text_fills_the_gaps_of_a_tsv_file(through, rows):
     def tsv(rows):
         return "".join("\t".join(row) + "\n" for row in [("note", "en", "az"), *rows])

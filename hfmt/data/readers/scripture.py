@@ -51,8 +51,12 @@ Verses = dict[Reference, str]
 
 
 def read_bibles(bibles: Bibles, request: Request) -> list[pa.ChunkedArray]:
+    return paired_columns(_read(bibles.first, request), _read(bibles.second, request), request)
+
+
+def paired_columns(one: Verses, other: Verses, request: Request) -> list[pa.ChunkedArray]:
     """Two columns with a row for each verse, as `verses.join_ranges` takes them."""
-    first, second = sides = [_by_book(_read(side, request)) for side in bibles]
+    first, second = sides = _by_book(one), _by_book(other)
     shared = sorted(first.keys() & second.keys(), key=versification.book_order)
     wanted = [book.upper() for book in request.books] if request.books else shared
     if lacking := [book for book in wanted if book not in shared]:
@@ -60,7 +64,7 @@ def read_bibles(bibles: Bibles, request: Request) -> list[pa.ChunkedArray]:
             f"{request.name} has no book {lacking[0]} in both languages. It has: {' '.join(shared) or 'none'}."
         )
     for side in () if request.books else sides:
-        for book in side.keys() - shared:
+        for book in sorted(side.keys() - shared, key=versification.book_order):
             request.report.count(ONE_SIDED, len(side[book]), [[book]])
     rows = [row for book in shared if book in wanted for row in _paired(first[book], second[book], request)]
     return [normalize_column(as_strings([row[side] for row in rows])) for side in range(len(sides))]
