@@ -12,8 +12,8 @@ _MARKS = "_~&"
 _BEFORE_A_WORD = regex.compile(rf"(?<![^\s(])([{_MARKS}])\p{{Lu}}\p{{Ll}}")
 # A doubled mark stands for itself.
 _MARKED = regex.compile(rf"(?<![{_MARKS}\w])(\p{{L}}*+)([{_MARKS}])([\p{{L}}\d]++)(?![{_MARKS}])")
-_ENDING = regex.compile(r"(?r)[\s\u200b.…:：៖]*\Z")
-_LONGEST_LABEL = 120
+_ENDING = regex.compile(r"(?r)[\s\u200b…\p{Terminal_Punctuation}]*\Z")
+_LONGEST_LABEL, _SHORTEST_WORD = 120, 3
 
 
 class Accelerator(NamedTuple):
@@ -42,7 +42,7 @@ class Accelerators:
         self._words = set(WORD.findall(_MARKED.sub(" ", text).lower())) if self._marks else set()
 
     def take_out(self, message: str) -> tuple[str, Accelerator | None]:
-        if not any(mark in message for mark in self._marks) or len(message) > _LONGEST_LABEL:
+        if self._marks.isdisjoint(message if len(message) <= _LONGEST_LABEL else message[0]):
             return message, None
         in_spans = {at for span in find_spans(message) for at in range(*span.span())}
         found = [one for one in _MARKED.finditer(message) if one.start(2) not in in_spans and self._is_one(one)]
@@ -64,10 +64,9 @@ class Accelerators:
             return False
         if not before or mark == "~":
             return True
-        halves = before.lower(), after.lower()
-        if (before + after).isupper():
-            return "".join(halves) in self._words
-        is_name = all(len(half) > 1 and half in self._words for half in halves) and found.string[0].islower()
-        return not is_name and (
-            "".join(halves) in self._words or not all(half in self._words and len(half) > 2 for half in halves)
-        )
+        first, second = before.lower(), after.lower()
+        if first + second in self._words and found.string[0].isupper():
+            return True
+        # Not `LC_ALL`, `R&D` or `file_name`.
+        are_words = all(len(half) >= _SHORTEST_WORD and half in self._words for half in (first, second))
+        return not (before + after).isupper() and not are_words

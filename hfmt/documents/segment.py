@@ -40,10 +40,6 @@ class Segment:
         self.translated_pieces = self.pieces
 
     @property
-    def has_text(self) -> bool:
-        return any(map(str.strip, self.pieces))
-
-    @property
     def is_changed(self) -> bool:
         return self.translated_pieces != self.pieces
 
@@ -57,6 +53,8 @@ class Segment:
         if translation.text == self.text:
             return
         text = self._safe(_CONTROL.sub("", translation.text)).strip()
+        if Flag.MEMORY in translation.flags and "\n" not in text:
+            text = _in_lines_like(self.text, text)
         self.translation = translation._replace(text=text)
         if not text:
             self.give_up()
@@ -171,6 +169,13 @@ class Segment:
 def remark(segments: Sequence[Segment]) -> str:
     """Their flags, for a comment. Empty if there are none."""
     return ", ".join(flag for flag in Flag if any(flag in segment.translation.flags for segment in segments))
+
+
+def _in_lines_like(source: str, text: str) -> str:
+    """A memory is read with its line breaks as spaces."""
+    parts = re.split(r"(\n\s*)", source)
+    parts[::2] = map(str.strip, spread(text, [f"{line} " for line in parts[::2]]))
+    return "".join(parts).strip()
 
 
 def _strip_around(pieces: list[str], joints: list[Joint], joint: int) -> None:

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from hfmt.data.passages import Joint
 from hfmt.decoding.assessment import Translation
+from hfmt.decoding.flags import Flag
 from hfmt.documents.segment import Segment
 from hfmt.documents.spreading import spread
 
@@ -59,6 +60,12 @@ def test_tags_avoid_the_numbers_of_the_text_itself():
 @pytest.mark.parametrize("text", ["aa bb cc", "aa <g1></g1> bb cc", "aa </g1>bb<g1> cc", "aa <g1><g1>bb</g1> cc"])
 def test_lost_or_disordered_tags_are_repaired_and_flagged(text):
     assert accepted(Segment(1, ["xx ", "yy", " zz"], [OPENING, CLOSING]), text) == (["aa ", "bb", " cc"], ["repaired"])
+
+
+def test_an_approved_translation_gets_its_line_breaks_back():
+    segment = Segment(1, ["It failed.\n\nTry again later.\n"])
+    segment.accept(Translation(segment.text, "Bu iş baş tutmadı. Sonra.", None, [Flag.MEMORY]))
+    assert segment.translated_pieces == ["Bu iş baş tutmadı.\n\nSonra.\n"]
 
 
 def test_no_translation_keeps_the_source():
