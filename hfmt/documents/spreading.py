@@ -38,11 +38,11 @@ def _cuts(text: str, originals: list[str], after: list[int]) -> Iterator[int]:
     if not after:
         return
     places, ends = _places(text), list(accumulate(map(len, originals)))
-    landmarks = _landmarks("".join(originals), text)
+    in_source, in_text = _landmarks("".join(originals), text)
     starts, first_free = [place[0] for place in places], 0
     for done, number in enumerate(after):
         spaces = _trailing_spaces(originals[number])
-        aim = float(np.interp(ends[number] - spaces, *landmarks))
+        aim = float(np.interp(ends[number] - spaces, in_source, in_text))
         # Later parts must still get a word each.
         last_free = max(first_free, len(places) - (len(after) - done))
         near = min(max(bisect.bisect(starts, aim), first_free), last_free)
