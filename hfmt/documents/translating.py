@@ -3,19 +3,23 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from hfmt.data.direction import Direction
-from hfmt.decoding.assessment import Translation
+from hfmt.decoding.assessment import Translation, assess
 from hfmt.decoding.translator import Translator
 from hfmt.documents.batch import Batch, read_batch
 from hfmt.documents.document import Columns
 from hfmt.documents.output import writing
 from hfmt.errors import HfmtError
 from hfmt.terminal import console
+
+if TYPE_CHECKING:
+    from hfmt.decoding.engine import Search
 
 Function: TypeAlias = Callable[[list[str]], Sequence[str]]
 
@@ -55,11 +59,9 @@ def translate_file(
         batch = read_batch(path, _directions(model, source, target), columns)
         # Only the safeguards bring a document's markup through a model.
         search = replace(model.search(*batch.direction, beam, 1, temperature), safeguards=True)
-        # Confidence takes two more searches, and only a review sheet shows it.
-        calibration = model.calibration(batch.direction) if review else None
         memory = model.guidance(batch.direction)
         texts = [next((form for form in one.forms if memory.approved(form)), one.text) for one in batch.segments]
-        blocks = _by_model(lambda block, own: model.job(block, search, own).assessments(calibration), texts, seed)
+        blocks = _by_model(model.assessments if review else partial(_flagged, model), search, texts, seed)
         is_writer = _is_main_process()
     elif source and target:
         batch = read_batch(path, [Direction(source, target)], columns)
@@ -92,14 +94,21 @@ def _is_main_process() -> bool:
     return hardware.processes().is_main_process
 
 
+def _flagged(model: Translator, lines: list[str], search: "Search", seed: int) -> list[Translation]:
+    """Without confidence, which takes two more searches and shows only on a review sheet."""
+    job, calibration = model.job(lines, search, seed), model.calibration(search.direction)
+    return [assess(*line, None, calibration) for line in zip(lines, job.drafts, job.written(), strict=True)]
+
+
 def _by_model(
-    translate: Callable[[list[str], int], list[Translation]], texts: list[str], seed: int
+    translate: Callable[[list[str], "Search", int], list[Translation]], search: "Search", texts: list[str], seed: int
 ) -> Iterator[dict[str, Translation]]:
     from hfmt.decoding.streaming import block_lines, translate_blocks
 
     ordered, size = sorted(dict.fromkeys(texts), key=len, reverse=True), max(1, block_lines() // _BLOCKS_IN_A_STREAMS)
     blocks = [ordered[start : start + size] for start in range(0, len(ordered), size)]
-    for translations, block in zip(translate_blocks(translate, iter(blocks), seed), blocks, strict=True):
+    found = translate_blocks(lambda block, own: translate(block, search, own), iter(blocks), seed)
+    for translations, block in zip(found, blocks, strict=True):
         yield dict(zip(block, translations, strict=True))
 
 

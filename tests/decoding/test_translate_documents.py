@@ -14,6 +14,7 @@ def test_a_catalogue_is_translated_as_its_lines_are_in_its_own_direction(command
     expected, entries = translator.assess(lines, "en", "az"), polib.pofile(tmp_path / "b.po")
     assert [entry.msgstr for entry in entries] == [line.text for line in expected]
     assert entries[-1].tcomment == f"hfmt: {', '.join(expected[-1].flags)}"
+    assert command("translate", translator.folder, tmp_path / "a.po") == (tmp_path / "b.po").read_text().splitlines()
     rows = list(openpyxl.load_workbook(tmp_path / "r.xlsx").active.values)
     assert rows[1][:4] == ("line 4", lines[0], expected[0].text, expected[0].confidence)
 
