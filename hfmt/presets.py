@@ -50,9 +50,9 @@ _DEV_SHARE = 0.05
 CAPS: list[dict[str, int]] = [
     {},
     {"vocab_size": 16000, "width": 512, "layers": 6, "batch_tokens": 8192},
-    {"vocab_size": 6000, "width": 256, "layers": 4, "batch_tokens": 4096},
-    {"vocab_size": 3000, "width": 128, "layers": 3, "batch_tokens": 2048},
-    {"vocab_size": 2000, "width": 64, "layers": 2, "batch_tokens": 1024},
+    {"vocab_size": 12000, "width": 256, "layers": 4, "batch_tokens": 4096},
+    {"vocab_size": 6000, "width": 128, "layers": 3, "batch_tokens": 2048},
+    {"vocab_size": 4000, "width": 64, "layers": 2, "batch_tokens": 1024},
 ]
 
 

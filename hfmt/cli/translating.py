@@ -53,6 +53,9 @@ def translate(
         bool | None, Option(help="Carry numbers, names and placeholders over, and stop loops.  [default: the model's]")
     ] = None,
     beam: Annotated[int | None, Option(help="The beam size.  [default: the model's]")] = None,
+    mbr: Annotated[
+        int | None, Option(metavar="N", help="Sample N times more, and take the translation that agrees best. Slower.")
+    ] = None,
     n_best: Annotated[
         int | None, Option(help="Give this many candidates with scores, as one JSON list a line.")
     ] = None,
@@ -82,6 +85,7 @@ def translate(
         safeguards=safeguards,
         memory=memory or None,
         glossary=glossary or None,
+        mbr=mbr,
     )
     temperature = 1.0 if sample and temperature is None else temperature
     file, output = (None if path in _STANDARD else path for path in (file, output))
