@@ -49,7 +49,7 @@ class Cores:
         """The caller's own operations meanwhile take one thread, since torch's others spin long after each."""
         usual = torch.get_num_threads()
         if self._are_used:
-            _keep_freed_memory()
+            keep_freed_memory()
             torch.set_num_threads(1)
         try:
             yield
@@ -68,7 +68,7 @@ def _use_threads(threads: int) -> None:
     torch.set_num_threads(threads)
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """Left to itself, glibc hands each pass's memory back to the system, and the next pass faults it in again."""
     if platform.libc_ver()[0] == "glibc":
         for limit in _ALLOCATOR_LIMITS.items():
