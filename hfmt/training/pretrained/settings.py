@@ -18,7 +18,9 @@ READ = {
     *("evaluations", "precision", "checkpoint_seconds", "metric", *DecodingSettings.model_fields),
 } - {"engine"}
 SHAPE = ("vocab_size", "width", "layers", "ffn")
-EPOCHS = 20
+_EPOCHS = 20
+# With fewer, dropout and smoothing only slow a training down.
+_EPOCHS_TO_OVERFIT = 4
 _FEWEST_STEPS, _MOST_STEPS = 200, 10_000
 _BATCH_TOKENS = {"cpu": 1024, "cuda": 2048}
 _FEWEST_EVALUATIONS, _MOST_EVALUATIONS, _DEV_SHARE = 2, 10, 0.05
@@ -49,7 +51,6 @@ def settings_for(
         "schedule": "linear",
         "warmup": 500,
         "clip": 1,
-        "dropout": 0.1,
         "best_by": "accuracy",
         "checkpoint_seconds": max(_LEAST_CHECKPOINT_SECONDS, round(_SECONDS_A_WEIGHT * weights)),
         "split_sentences": True,
@@ -57,9 +58,10 @@ def settings_for(
         "metric": "chrf",
     } | given
     if not given.get("steps") and "epochs" not in given:
-        values["steps"] = int(np.clip(math.ceil(EPOCHS * tokens / values["batch_tokens"]), _FEWEST_STEPS, _MOST_STEPS))
+        values["steps"] = int(np.clip(math.ceil(_EPOCHS * tokens / values["batch_tokens"]), _FEWEST_STEPS, _MOST_STEPS))
     values = lengthened(values, length)
     trained = values.get("steps", 0) * values["batch_tokens"] or values["epochs"] * tokens
     affordable = _DEV_SHARE * trained / max(dev_tokens, 1)
     values.setdefault("evaluations", int(np.clip(affordable, _FEWEST_EVALUATIONS, _MOST_EVALUATIONS)))
-    return checked(values | shape)
+    regularisation = 0.1 if trained >= _EPOCHS_TO_OVERFIT * tokens else 0
+    return checked({"dropout": regularisation, "label_smoothing": regularisation} | values | shape)

@@ -20,6 +20,7 @@ from hfmt.model.pretrained.tables import tables
 from hfmt.model.stock import Model
 from hfmt.settings import Settings
 from hfmt.training.checkpoints import Checkpoints
+from hfmt.training.cores import keep_freed_memory
 from hfmt.training.length import Length
 from hfmt.training.optimizer import rate_factor
 from hfmt.training.pretrained.examples import IGNORED, Examples
@@ -143,17 +144,22 @@ class FineTuner(Seq2SeqTrainer):
             self.best = load_file(Path(checkpoint, _BEST))
             self.best_score = float(self.best.pop(_SCORE))
         self.args.eval_on_start = bool(len(self.dev)) and checkpoint is None
+        keep_freed_memory()
         self.train(resume_from_checkpoint=checkpoint)
         self.optimizer.state.clear()
         self.model.cpu().load_state_dict(self.best, strict=False)
 
 
 def _optimizer(model: Model, settings: Settings) -> torch.optim.Optimizer:
-    """The tables have no decay, which would shrink the rows that must stay as they are."""
-    learning, spared = [weight for weight in model.parameters() if weight.requires_grad], set(tables(model))
-    decaying = {weight for weight in learning if weight.ndim > 1 and weight not in spared}
+    """The tables have no decay, which would shrink the rows that must stay as they are.
+
+    Their rate grows with their values, as under Adafactor: T5's are so large that the plain one would not move them.
+    """
+    rate, rows = settings.learning_rate, tables(model)
+    others = [weight for weight in model.parameters() if weight.requires_grad and weight not in set(rows)]
     groups = [
-        {"params": [weight for weight in learning if weight in decaying], "weight_decay": settings.weight_decay},
-        {"params": [weight for weight in learning if weight not in decaying], "weight_decay": 0},
+        {"params": [weight for weight in others if weight.ndim > 1], "weight_decay": settings.weight_decay},
+        {"params": [weight for weight in others if weight.ndim == 1]},
+        *({"params": [table], "lr": rate * max(1, round(float(table.detach().std())))} for table in rows),
     ]
-    return torch.optim.AdamW(groups, settings.learning_rate, betas=(0.9, 0.98), fused=True)
+    return torch.optim.AdamW(groups, rate, betas=(0.9, 0.98), weight_decay=0, fused=True)
