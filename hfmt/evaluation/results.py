@@ -140,8 +140,9 @@ class Result(BaseModel):
 
     @property
     def pretraining_caveat(self) -> str | None:
-        base = self.base or self.teacher
-        return base and (
+        if (base := self.base or self.teacher) is None:
+            return None
+        return (
             f"A public dev or test set may have been in what {base.name} was pretrained on. "
             "If so, scores that come of that model are too high."
         )

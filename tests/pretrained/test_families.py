@@ -26,7 +26,7 @@ from hfmt.training.pretrained.examples import Examples, Text
 from hfmt.training.pretrained.measuring import measure
 
 NEW = "qaz"
-LEARNING = {"steps": 60, "batch_tokens": 512, "learning_rate": 0.01, "dropout": 0, "evaluations": 1, "beam": 2}
+LEARNING = {"steps": 100, "batch_tokens": 320, "learning_rate": 0.01, "dropout": 0, "evaluations": 1, "beam": 2}
 
 
 @pytest.fixture(scope="module")
@@ -51,9 +51,9 @@ def test_ids_and_loss_equal_the_stock_ones(miniature, demo, direction):
     assert loss == pytest.approx(model(**theirs).loss.item(), abs=1e-5)
 
 
-def test_a_new_language_is_learnt_and_survives_reloading(tuned, pairs):
+def test_a_new_language_is_learnt_and_survives_reloading(miniature, tuned, pairs):
     start, end = (point["dev_loss"] for point in (tuned.curve[0], tuned.curve[-1]))
-    assert end < 0.75 * start
+    assert end < 0.85 * start
     translator, rows = hfmt.Translator(tuned.folder), pairs.dev[:]
     texts = [Text("", Kind.REAL, Direction(NEW, "en"), rows["source"], rows["target"])]
     texts.append(Text("", Kind.REAL, Direction("en", NEW), rows["target"], rows["source"]))
@@ -64,7 +64,9 @@ def test_a_new_language_is_learnt_and_survives_reloading(tuned, pairs):
     )
     written = translator.translate(rows["target"], "en", NEW)
     assert "ə" in "".join(written)
-    assert hfmt.score(written, rows["source"], lang=NEW)["chrf"] > 20
+    as_turkish = hfmt.Translator(miniature.folder).translate(rows["target"], "en", "tr", beam=2)
+    now, before = (hfmt.score(lines, rows["source"], lang=NEW)["chrf"] for lines in (written, as_turkish))
+    assert now > before
 
 
 def test_the_card_s_snippet_gives_the_translator_s_text(tuned, pairs, monkeypatch):

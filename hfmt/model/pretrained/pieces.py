@@ -56,7 +56,7 @@ def _extend_json(path: Path, text: str, tags: Sequence[str]) -> None:
 
 
 def _extend_model(path: Path, characters: Sequence[str]) -> SentencePieceProcessor:
-    model = sentencepiece_model_pb2.ModelProto.FromString(path.read_bytes())
+    model = sentencepiece_model_pb2.ModelProto.FromString(path.read_bytes())  # type: ignore[attr-defined]
     normalised = SentencePieceProcessor(model_proto=path.read_bytes()).normalize(" ".join(characters))
     rarest = min(piece.score for piece in model.pieces)
     for character in sorted(set(normalised) - {piece.piece for piece in model.pieces}):

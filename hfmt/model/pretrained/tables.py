@@ -1,6 +1,7 @@
 """A model's tables with a row for each piece: its embeddings and its output layer, tied or not."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,7 +12,7 @@ from hfmt.model.pretrained.codec import Codec
 from hfmt.model.stock import Model
 
 
-def holders(model: Model) -> list[nn.Module]:
+def holders(model: Model) -> list[Any]:
     stacks = (model.get_encoder(), model.get_decoder())
     return [model.get_input_embeddings(), *(stack.embed_tokens for stack in stacks), model.get_output_embeddings()]
 

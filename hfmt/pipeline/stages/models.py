@@ -102,7 +102,9 @@ class Existing(ModelStage):
     """A model that was made elsewhere. `is_untuned` if hfmt has never trained it."""
 
     def __init__(self, translator: Translator) -> None:
-        self._folder, self._info, self.name = translator.folder, translator.info, translator.folder.name
+        self._folder, self._info = translator.folder, translator.info
+        is_in_a_hub = (self._folder.parent / hub.INDEX).is_file()
+        self.name = self._folder.parent.name if is_in_a_hub else self._folder.name
         self.inputs, self.dev, self.tokens_seen = (), (), 0.0
         self.is_untuned = self._info is None
         # What went into another maker's model is unknown, and every score of it says so.

@@ -43,7 +43,8 @@ def nearest_code(
     # From a quarter of the way up by length: short, and yet sentences.
     rows = np.argsort([len(line) for line in targets], kind="stable")[len(targets) // 4 :]
     for count, kept in _ROUNDS:
-        sample = Text("", text.kind, direction, *([side[row] for row in rows[:count]] for side in (sources, targets)))
+        few_sources, few_targets = ([side[row] for row in rows[:count]] for side in (sources, targets))
+        sample = Text("", text.kind, direction, few_sources, few_targets)
         losses = {code: _loss(model, codec.with_code(label, code), sample, dtype) for code in codes}
         codes = sorted(losses, key=losses.__getitem__)[:kept]
     return codes[0]

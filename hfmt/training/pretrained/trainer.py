@@ -157,7 +157,7 @@ def _optimizer(model: Model, settings: Settings) -> torch.optim.Optimizer:
     """
     rate, rows = settings.learning_rate, tables(model)
     others = [weight for weight in model.parameters() if weight.requires_grad and weight not in set(rows)]
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": [weight for weight in others if weight.ndim > 1], "weight_decay": settings.weight_decay},
         {"params": [weight for weight in others if weight.ndim == 1]},
         *({"params": [table], "lr": rate * max(1, round(float(table.detach().std())))} for table in rows),
