@@ -11,7 +11,7 @@ import hfmt
 from hfmt.pipeline.stages.corpus import Corpus
 from hfmt.pipeline.study import Study, System
 
-SMALL = {"width": 64, "layers": 2, "vocab_size": 2000, "batch_tokens": 1024, "steps": 3000, "upsample": 30}
+SMALL = {"width": 64, "layers": 2, "vocab_size": 4000, "batch_tokens": 1024, "steps": 3000, "upsample": 30}
 DENOISING_SHARE, SECOND_ROUND = 0.25, 0.5
 
 
@@ -57,7 +57,7 @@ def back_translated(study: Study) -> System:
 
 
 def penalty(study: Study) -> System:
-    """The length penalty chosen on dev"""
+    """The search settings chosen on dev"""
     return study.choose_length_penalty(back_translated(study))
 
 

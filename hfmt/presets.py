@@ -101,7 +101,9 @@ def resolve(
     epochs = values["steps"] * (values["batch_tokens"] / tokens) if values.get("steps") else values["epochs"]
     earlier_epochs = seen / tokens
     overfits = (epochs + earlier_epochs) * min(capacity, _MOST_CAPACITY) >= _EPOCHS_TO_OVERFIT
-    values.setdefault("rdrop", _RDROP_WEIGHT if overfits and rows <= _MOST_ROWS_FOR_RDROP else 0)
+    # A narrower model gains more from the steps that R-Drop would cost.
+    pays = overfits and capacity >= 1 and rows <= _MOST_ROWS_FOR_RDROP
+    values.setdefault("rdrop", _RDROP_WEIGHT if pays else 0)
     if values["rdrop"] and is_sized:
         values["steps"], epochs = math.ceil(values["steps"] / 2), epochs / 2
     affordable_evaluations = _DEV_SHARE * epochs * tokens / max(dev_tokens, 1)

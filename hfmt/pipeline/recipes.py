@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from hfmt.data.kinds import Kind
 
@@ -24,6 +24,11 @@ _LAST_PASSES = 0.15
 _LAST_PASS_RATE, _LAST_PASS_UPSAMPLING = 0.2, 3
 # How often a sentence of the pair is denoised for each time that it is translated.
 _DENOISING_SHARE = 0.25
+# How often a direction that the run does not ask for is seen, for each time that the other is.
+_UNASKED_SHARE = 0.33
+# Where dev's sentences are this many times as long as the pair's, this share of the pairs is joined two by two.
+_LONGER_DEV, _JOINED_SHARE = 1.3, 0.6
+_REGULARISATION = ("dropout", "weight_decay", "rdrop", "bpe_dropout", "word_dropout", "embedding_decay", "join")
 
 
 def bilingual(study: Study) -> System:
@@ -96,7 +101,7 @@ def best(study: Study) -> System:
     own_text = [text for text in study.mono() if text.source_lang not in study.related_languages]
     texts = study.related_text() + [study.most_similar(text, rows) for text in own_text]
     if not texts or not study.has_time_to_exhaust(real):
-        system = _mostly_own(study, "best", 1)
+        system = _mostly_own(study, "best", 1, is_final=True)
         return study.choose_length_penalty(_last_passes(study, system) if len(study.languages) > 1 else system)
     # The smallest comes last, since the device waits while the last one's translations are tokenised.
     texts.sort(key=lambda text: -text.rows * text.words)
@@ -116,26 +121,51 @@ def _last_passes(study: Study, system: System) -> System:
     length = _LAST_PASSES / len(study.languages) if len(study.languages) > 1 else _LAST_PASS
 
     def last_pass(own: Study) -> System:
+        # The steps on other languages would count as epochs of this one, and call for far too much of it.
+        joint = system.models[own.pairs()[0].direction].settings
+        regularisation = {name: getattr(joint, name) for name in _REGULARISATION if len(study.languages) > 1}
         return own.train(
-            own.pairs() + own.respelt(),
+            _as_asked(own, own.pairs() + own.respelt()),
             start=system,
             name="best last pass",
             length=length,
             learning_rate=_LAST_PASS_RATE * own.settings.learning_rate,
             upsample=_LAST_PASS_UPSAMPLING * own.settings.upsample,
+            **regularisation | _joining(own),
         )
 
     return study.for_each_language(last_pass)
 
 
-def _mostly_own(study: Study, name: str, length: float) -> System:
+def _mostly_own(study: Study, name: str, length: float, *, is_final: bool = False) -> System:
     """One training that makes the most of the pair, and gives the related pairs what time that leaves."""
     pairs, related = study.pairs(), study.respelt()
     times = _upsampling(study) if related else study.settings.upsample
     few = study.only([lang for lang in study.languages if study.only([lang]).pairs()[0].rows <= _FEW_PAIRS])
     fragments = [corpus.repeated(corpus.repeat * times) for corpus in few.fragments()]
     sides = [text.repeated(text.repeat * _DENOISING_SHARE * times) for text in few.pair_text()]
-    return study.train(pairs + related + fragments, denoise=sides, name=name, length=length, upsample=times)
+    corpora = pairs + related + fragments
+    # A first round must back-translate, whichever direction is asked for.
+    if is_final:
+        corpora, sides = _as_asked(study, corpora), _as_asked(study, sides)
+    return study.train(corpora, denoise=sides, name=name, length=length, upsample=times, **_joining(study))
+
+
+def _as_asked(study: Study, corpora: list[Corpus]) -> list[Corpus]:
+    """With less of the way that the run does not ask for: into the partner language, or out of it."""
+    asked = {direction.target == study.partner for direction in study.directions} or {True, False}
+    return [
+        one if (one.direction.target == study.partner) in asked else one.repeated(one.repeat * _UNASKED_SHARE)
+        for one in corpora
+    ]
+
+
+def _joining(study: Study) -> dict[str, Any]:
+    """A model that has seen only short sentences stops early in long ones."""
+    pairs = study.pairs()
+    dev = [study.scored_splits(corpus.direction)["dev"].scored for corpus in pairs]
+    is_short = sum(corpus.words for corpus in dev) > _LONGER_DEV * sum(corpus.words for corpus in pairs)
+    return {"join": _JOINED_SHARE} if is_short and "join" not in study.overrides else {}
 
 
 def _upsampling(study: Study) -> float:

@@ -10,8 +10,8 @@ from hfmt.settings import Settings, ShapeSettings
 _PIECES_A_WORD = 1.7
 # One forward pass, and a backward pass of twice its cost.
 _PASSES_A_STEP = 3
-# Beam search uses a device less well than training does, and a GPU least.
-_SEARCH_SLOWNESS = {"cuda": 1.5, "cpu": 0.8}
+# Beam search uses a device less well than training does. A CPU that trains in bfloat16 still searches in float32.
+_SEARCH_SLOWNESS = {"cuda": 1.5, "cpu": 1.3, "cpu in bfloat16": 3.0}
 # The encoder and the bookkeeping cost as much as this many beams.
 _FIXED_BEAMS = 1.5
 
@@ -35,7 +35,10 @@ def training_work(tokens: float, shape: ShapeSettings) -> float:
 def decoding_work(text: Corpus, settings: Settings, *, assessed: bool = False) -> float:
     """With `assessed`, the samples and the greedy way back, which give confidence, count too."""
     beams = settings.beam + _FIXED_BEAMS + (SAMPLES + 1 + 2 * _FIXED_BEAMS if assessed else 0)
-    return _SEARCH_SLOWNESS[hardware.device().type] * epoch_tokens([text]) * beams * weights(settings)
+    device = hardware.device().type
+    if device == "cpu" and hardware.precision(settings.precision, training=True) == "bfloat16":
+        device = "cpu in bfloat16"
+    return _SEARCH_SLOWNESS[device] * epoch_tokens([text]) * beams * weights(settings)
 
 
 def _target_words(corpus: Corpus) -> float:
