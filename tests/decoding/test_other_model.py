@@ -106,7 +106,8 @@ def stock_translation(other, line, backwards=False):
         prefix_allowed_tokens_fn=lambda _, so_far: every if len(so_far) < limit else [2],
         **options,
     )
-    codes = getattr(tokenizer, "id_to_lang_token", {})
+    tags = tokenizer.convert_tokens_to_ids(getattr(tokenizer, "supported_language_codes", []))
+    codes = [*getattr(tokenizer, "id_to_lang_token", {}), *tags]
     kept = [token for token in output[0].tolist() if token not in codes]
     return " ".join(tokenizer.decode(kept, skip_special_tokens=True).split())
 

@@ -69,7 +69,7 @@ def test_a_missing_or_damaged_file_is_an_error(save_model, name, content):
     [
         ("config.json", {"encoder_layers": 2}, "do not fit"),
         ("config.json", {"d_model": 32}, "Cannot load"),
-        ("hfmt.json", {"format": 2, "new": 1}, "newer hfmt"),
+        ("hfmt.json", {"format": 4, "new": 1}, "newer hfmt"),
         ("hfmt.json", {"directions": [["../az", "en"]]}, "damaged"),
     ],
 )
