@@ -10,7 +10,7 @@ from hfmt.data.history import History
 from hfmt.decoding.translator import Translator
 from hfmt.errors import HfmtError
 from hfmt.evaluation.results import CurvePoint, MixEntry
-from hfmt.model import hub
+from hfmt.model import hardware, hub
 from hfmt.model.folder import Base, model_digest
 from hfmt.pipeline.graph.nodes import Node
 from hfmt.pipeline.stages import costs
@@ -20,8 +20,8 @@ from hfmt.settings import Settings, ShapeSettings, checked
 if TYPE_CHECKING:
     from hfmt.model.pretrained.codec import Codec
 
-# A stock model decodes this much more slowly than one of hfmt's own would at its size.
-_STOCK_SLOWNESS = 1.5
+# A stock model decodes this much more slowly than one of hfmt's own would at its size. A GPU's is an estimate.
+_STOCK_SLOWNESS = {"cpu": 1, "cuda": 2}
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class ModelStage(Start, Protocol):
 
     def decoding_work(self, text: Corpus, settings: Settings | None = None, *, assessed: bool = False) -> float:
         work = costs.decoding_work(text, settings or self.settings, assessed=assessed)
-        return _STOCK_SLOWNESS * work if self.pretrained else work
+        return _STOCK_SLOWNESS[hardware.device().type] * work if self.pretrained else work
 
     def translator(self) -> Translator:
         return Translator(self.model_folder, precision=self.settings.precision, engine=self.settings.engine)
