@@ -28,6 +28,7 @@ class PackedModel(torch.nn.Module):
     average: Tensor
     best: Tensor
     best_score: Tensor
+    best_step: Tensor
 
     def __init__(self, model: Model, settings: Settings, device: torch.device) -> None:
         super().__init__()
@@ -54,6 +55,7 @@ class PackedModel(torch.nn.Module):
         self.register_buffer("average", self.flat.detach().clone())
         self.register_buffer("best", self.flat.detach().clone())
         self.register_buffer("best_score", torch.tensor(-math.inf, device=device))
+        self.register_buffer("best_step", torch.tensor(0, device=device))
 
         self._settings, self.passes = settings, 2 if settings.rdrop and settings.dropout else 1
         self._fields = torch.empty(0)

@@ -23,6 +23,7 @@ from hfmt.training.stream import Stream
 
 # Under half: a recorded pass keeps its memory while the first batch of another width runs unrecorded.
 _MEMORY_A_PASS = 0.4
+_STANDARD_ERRORS = 3
 
 
 class PackedTrainer(Seq2SeqTrainer):
@@ -110,6 +111,7 @@ class PackedTrainer(Seq2SeqTrainer):
         """Measure the weights, and their running average, on dev; keep whichever is the best so far."""
         packed = self.packed
         metrics: dict[str, float] = {}
+        self._favour_the_last()
         candidates = {"eval": packed.flat.detach()} | (
             {"eval_average": packed.average} if self.settings.average else {}
         )
@@ -120,11 +122,22 @@ class PackedTrainer(Seq2SeqTrainer):
             if math.isfinite(measured["loss"]) and score >= packed.best_score:
                 packed.best.copy_(weights)
                 packed.best_score.fill_(score)
+                packed.best_step.fill_(self.state.global_step)
         now = time.monotonic()
         self.log(metrics | {"tokens_per_second": round(self._tokens / (now - self._counted_since))})
         self._tokens, self._counted_since = 0.0, now
         self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
         return metrics
+
+    def _favour_the_last(self) -> None:
+        """Translations go on improving after accuracy has levelled off, so an earlier step must lead beyond noise.
+
+        Starting weights get no such handicap: a training must beat them.
+        """
+        is_last = self.state.global_step == self.state.max_steps and self.settings.schedule == "linear"
+        if is_last and self.settings.best_by == "accuracy" and self.packed.best_step > 0:
+            accuracy, tokens = self.packed.best_score, sum(batch.target_tokens for batch in self.dev)
+            accuracy -= _STANDARD_ERRORS * (accuracy * (1 - accuracy) / tokens).sqrt()
 
     def _get_grad_norm(self, model: torch.nn.Module, grad_norm: Any = None) -> Any:
         """Logged only where clipping has computed it: for the log alone it is two passes over every gradient."""

@@ -107,6 +107,17 @@ def test_the_saved_model_is_the_best_on_dev_not_the_last(training, tmp_path, dem
     assert [event.value for event in curves.Scalars("eval/loss")] == pytest.approx(losses)
 
 
+@pytest.mark.parametrize(("last", "wins"), [(0.495, True), (0.4, False)])
+def test_the_last_weights_win_unless_earlier_ones_lead_by_more_than_noise(training, tmp_path, monkeypatch, last, wins):
+    def weights(name, accuracies):
+        scores = iter(accuracies)
+        monkeypatch.setattr(PackedModel, "measure", lambda *_: {"loss": 1.0, "accuracy": next(scores)})
+        settings = {"steps": 4, "evaluations": 2, "average": False, "best_by": "accuracy", "schedule": "linear"}
+        return training(tmp_path / name, **settings)["model.shared.weight"]
+
+    assert weights("close", [0.5, last]).equal(weights("rising", [0.1, 0.9])) == wins
+
+
 def test_a_loss_that_is_not_finite_stops_training_and_keeps_the_last_good_checkpoint(training, tmp_path, monkeypatch):
     accumulate, calls = PackedModel.accumulate, iter(range(1000))
 
