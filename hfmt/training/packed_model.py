@@ -63,7 +63,7 @@ class PackedModel(torch.nn.Module):
         self._replays: dict[int, Replay] = {}
         self._pool = torch.cuda.graph_pool_handle() if device.type == "cuda" else None
         # Each core but the first sums its passes apart.
-        self._core_gradients = [self.gradient]
+        self._spare_gradients: list[Tensor] = []
 
     def accumulate(self, batch: Batch, token_weight: float) -> Tensor:
         """Add the batch's gradient to `flat.grad` and return its loss. Every call must bring as many tokens."""
@@ -126,18 +126,19 @@ class PackedModel(torch.nn.Module):
         count = self.cores.passes_for(self.passes * batch.fields.shape[1], self.passes * batch.width)
         shares = list(zip(batch.split(count, batch.width), torch.randint(2**62, (count,)).tolist(), strict=True))
         cast, workers = self.flat.detach().to(self.dtype), min(count, self.cores.count)
-        while len(self._core_gradients) < workers:
-            self._core_gradients.append(torch.zeros_like(self.gradient))
+        while len(self._spare_gradients) < workers - 1:
+            self._spare_gradients.append(torch.zeros_like(self.gradient))
+        gradients = [self.gradient, *self._spare_gradients]
 
         def work(core: int) -> Tensor:
-            loss, gradient = torch.zeros(()), self._core_gradients[core]
+            loss, gradient = torch.zeros(()), gradients[core]
             for share, seed in shares[core::workers]:
                 fields = torch.from_numpy(share.fields).long()
                 loss += self._pass(cast, fields, share.width, token_weight, gradient, np.random.SFC64(seed))
             return loss
 
         losses = self.cores.map(work, range(workers))
-        for gradient in self._core_gradients[1:workers]:
+        for gradient in gradients[1:workers]:
             self.gradient += gradient
             gradient.zero_()
         return torch.stack(losses).sum()
