@@ -9,10 +9,10 @@ import torch
 from transformers import LogitsProcessor, LogitsProcessorList
 
 from hfmt.data.direction import Direction
-from hfmt.decoding.cpu_linear import use_onednn
 from hfmt.decoding.engine import Engine, Outputs, Search, generate
 from hfmt.decoding.stock_search import stock_search
 from hfmt.model import hardware, sequences, stock
+from hfmt.model.cpu_linear import use_onednn
 from hfmt.model.folder import ModelInfo
 from hfmt.model.pretrained.codec import Codec
 from hfmt.model.quiet import quiet_transformers

@@ -12,8 +12,8 @@ from hfmt.data.direction import Direction
 from hfmt.errors import HfmtError
 from hfmt.files import check_format, read_json, version_of, write_json
 
-# Since format 2, there is `steering`, and since format 3 a model may have a base.
-FORMAT = 3
+# Since format 2, there is `steering`, and a model may have a base.
+FORMAT = 2
 INFO = "hfmt.json"
 WEIGHTS = "model.safetensors"
 CARD = "README.md"

@@ -14,6 +14,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from hfmt.errors import HfmtError
 from hfmt.model import hardware
+from hfmt.model.cpu_linear import fastest_linear
 from hfmt.model.stock import CLASSES, Model
 
 # Takes the layer's number and its projected tokens; gives the heads' outputs side by side.
@@ -150,6 +151,8 @@ class Layers:
         self.config, self.weights, self.dropout, self._rng = config, weights, dropout, rng
         self.pre_norm = config.model_type == "mbart"
         self.kernels = _fastest_kernels(config, weights["embedding"], packed=packed)
+        self._is_packed = packed
+        self._products: dict[str, Callable[[Tensor], Tensor]] = {}
 
     @classmethod
     def of(cls, model: Model) -> Self:
@@ -181,7 +184,7 @@ class Layers:
         return self._linear("memory", encoded.flatten(0, -2)).unflatten(0, encoded.shape[:-1])
 
     def logits(self, hidden: Tensor) -> Tensor:
-        return functional.linear(hidden, self.weights["embedding"])
+        return self._product("logits", hidden, self.weights["embedding"])
 
     def heads(self, projected: Tensor, rows: int) -> tuple[Tensor, ...]:
         """Cut [tokens, n × width] into n tensors of [rows, heads, tokens a row, head width]."""
@@ -192,8 +195,15 @@ class Layers:
     def _linear(self, name: str, values: Tensor, relu: bool = False) -> Tensor:
         if self.kernels:
             return self.kernels.linear(values, *self._pair(name), relu)
-        output = functional.linear(values, *self._pair(name))
+        output = self._product(name, values, *self._pair(name))
         return output.relu_() if relu else output
+
+    def _product(self, name: str, values: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+        if self._is_packed or torch.is_grad_enabled():
+            return functional.linear(values, weight, bias)
+        if name not in self._products:
+            self._products[name] = fastest_linear(weight, bias)
+        return self._products[name](values)
 
     def _end_block(self, projection: str, norm: str, residual: Tensor, inner: Tensor) -> tuple[Tensor, Tensor]:
         """The next block's residual and its input."""

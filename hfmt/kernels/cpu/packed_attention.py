@@ -46,10 +46,10 @@ class _Attend(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, d_mixed: Tensor) -> Any:
         projected, memory = context.saved_tensors
-        d_projected, d_memory = torch.zeros_like(projected), None if memory is None else torch.zeros_like(memory)
-        offered = (projected, d_projected) if memory is None else (memory, d_memory)
+        d_projected = torch.zeros_like(projected)
+        offered = (projected, d_projected) if memory is None else (memory, torch.zeros_like(memory))
         _backward(*map(flat, (projected, d_projected, *offered, d_mixed.contiguous())), context.weights, *context.sizes)
-        return d_projected, d_memory, None, None
+        return d_projected, None if memory is None else offered[1], None, None
 
 
 @kernel
