@@ -31,7 +31,7 @@ def with_kernels(monkeypatch):
 @pytest.mark.parametrize(("architecture", "dropout", "rdrop"), [("marian", 0, 0), ("mbart", 0.3, 2.5)])
 def test_a_packed_batch_has_the_same_loss_and_gradients(vocabulary, with_kernels, architecture, dropout, rdrop):
     shape = {"width": 48, "layers": 2, "heads": 3, "ffn": 40, "max_length": 80}
-    settings = Settings(architecture=architecture, dropout=dropout, rdrop=rdrop, **shape)
+    settings = Settings(architecture=architecture, dropout=dropout, rdrop=rdrop, precision="float32", **shape)
     torch.manual_seed(0)
     model, rng = stock.build(vocabulary, settings), np.random.default_rng(0)
     for weight in model.parameters():

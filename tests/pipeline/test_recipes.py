@@ -156,7 +156,7 @@ def test_a_given_upsampling_holds_when_time_is_short(demo):
 
 def test_a_missing_corpus_is_named_with_the_recipes_that_can_run(demo):
     data = dataclasses.replace(demo, related={}, mono={"en": demo.mono["en"]})
-    with pytest.raises(HfmtError, match=r"multilingual needs pairs of a related.*best, bilingual, bt_train, mbart\."):
+    with pytest.raises(HfmtError, match=r"multilingual needs pairs of a related.*best, bilingual, bt_train, mbart, scratch\."):
         Plan(study(data), catalogue.find(["multilingual"]), bertscore=False)
     with pytest.raises(HfmtError, match=r"bt_mono needs monolingual az text.*--direction az-en"):
         Plan(study(data), catalogue.find(["bt_mono"]), bertscore=False)
@@ -172,10 +172,10 @@ def test_an_unknown_recipe_is_named(name, message):
         catalogue.find([name])
 
 
-def test_a_language_in_another_script_is_not_called_respelt(demo):
+def test_a_language_in_another_script_is_respelt(demo):
     related = demo.related["tr"][:]
     cyrillic = [
         "".join(chr(0x430 + ord(one) % 32) if one.isalpha() else one for one in line) for line in related["source"]
     ]
     data = dataclasses.replace(demo, related={"kk": pair_dataset(cyrillic, related["target"], "kk", "en", "kk-en")})
-    assert {(corpus.origin, corpus.kind) for corpus in study(data).respelt()} == {("kk-en", "related")}
+    assert {(corpus.origin, corpus.kind) for corpus in study(data).respelt()} == {("respelt kk-en", "respelt")}
