@@ -9,6 +9,8 @@ import pytest
 from hypothesis import settings
 
 os.environ["HF_EVALUATE_OFFLINE"] = "1"
+# Two tests run at once, and threads that spin while they wait would take each other's cores.
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
 _VISIBLE_CARDS = os.environ.get("CUDA_VISIBLE_DEVICES")
 # Tests compare exact results, which only the CPU gives.
 os.environ["CUDA_VISIBLE_DEVICES"] = ""

@@ -156,7 +156,9 @@ def test_a_given_upsampling_holds_when_time_is_short(demo):
 
 def test_a_missing_corpus_is_named_with_the_recipes_that_can_run(demo):
     data = dataclasses.replace(demo, related={}, mono={"en": demo.mono["en"]})
-    with pytest.raises(HfmtError, match=r"multilingual needs pairs of a related.*best, bilingual, bt_train, mbart, scratch\."):
+    with pytest.raises(
+        HfmtError, match=r"multilingual needs pairs of a related.*best, bilingual, bt_train, mbart, scratch\."
+    ):
         Plan(study(data), catalogue.find(["multilingual"]), bertscore=False)
     with pytest.raises(HfmtError, match=r"bt_mono needs monolingual az text.*--direction az-en"):
         Plan(study(data), catalogue.find(["bt_mono"]), bertscore=False)
@@ -179,3 +181,24 @@ def test_a_language_in_another_script_is_respelt(demo):
     ]
     data = dataclasses.replace(demo, related={"kk": pair_dataset(cyrillic, related["target"], "kk", "en", "kk-en")})
     assert {(corpus.origin, corpus.kind) for corpus in study(data).respelt()} == {("respelt kk-en", "respelt")}
+
+
+def test_best_favours_the_direction_that_is_asked_for(demo):
+    alone = dataclasses.replace(demo, related={}, mono={})
+
+    def repeats(directions):
+        model = catalogue.RECIPES["best"](study(alone, "tuned", directions)).models[OUT_OF].trained
+        return {corpus.direction: corpus.repeat for corpus in model.corpora if corpus.kind == "real"}
+
+    assert repeats([INTO, OUT_OF]) == {INTO: 1, OUT_OF: 1}
+    assert repeats([OUT_OF]) == {INTO: 0.33, OUT_OF: 1}
+
+
+def test_best_joins_pairs_where_dev_has_longer_sentences(demo):
+    def join(times, **overrides):
+        sides = ([" ".join([line] * times) for line in demo.dev[:][side]] for side in ("source", "target"))
+        data = dataclasses.replace(demo, related={}, mono={}, dev=pair_dataset(*sides, "az", "en", "az-en"))
+        given = dataclasses.replace(study(data, "tuned"), overrides={"steps": 10, **overrides})
+        return catalogue.RECIPES["best"](given).models[INTO].settings.join
+
+    assert (join(1), join(2), join(2, join=0.1)) == (0, 0.6, 0.1)
