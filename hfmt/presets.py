@@ -106,10 +106,13 @@ def resolve(
     values.setdefault("rdrop", _RDROP_WEIGHT if pays else 0)
     if values["rdrop"] and is_sized:
         values["steps"], epochs = math.ceil(values["steps"] / 2), epochs / 2
-    affordable_evaluations = _DEV_SHARE * epochs * tokens / max(dev_tokens, 1)
-    values.setdefault("evaluations", int(np.clip(affordable_evaluations, _FEWEST_EVALUATIONS, _MOST_EVALUATIONS)))
+    values.setdefault("evaluations", affordable_evaluations(epochs * tokens, dev_tokens))
     exposure = (epochs + earlier_epochs) * min(capacity, 1)
     return checked(_tuned(values["width"], exposure, rows / (own_rows or rows)) | values)
+
+
+def affordable_evaluations(trained_tokens: float, dev_tokens: float) -> int:
+    return int(np.clip(_DEV_SHARE * trained_tokens / max(dev_tokens, 1), _FEWEST_EVALUATIONS, _MOST_EVALUATIONS))
 
 
 def runs_out_of_data(settings: Settings, epochs: float) -> bool:

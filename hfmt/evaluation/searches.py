@@ -17,7 +17,7 @@ _PENALTIES = (1.0, 1.2, 0.8, 1.4, 0.6, 1.7, 2.0)
 # A weak model repeats itself, and a strong one repeats what it should.
 _REPETITION_PENALTIES = (1.0, 1.4)
 _BIAS_STEP, _MOST_SEARCHES = 2.0, 4
-# chrF rises with padding. A length this near the references' on a sample of dev keeps other text within 5%.
+# chrF rises with padding. The bound is tight, since text other than this sample of dev strays further.
 _TOLERANCE = 0.02
 
 

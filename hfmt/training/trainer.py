@@ -1,21 +1,18 @@
 """Packed training inside `Seq2SeqTrainer`: its loop runs as it is, and these hooks feed it."""
 
 import math
-import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
-from transformers import PrinterCallback, Seq2SeqTrainer, Seq2SeqTrainingArguments
 
 from hfmt.model import hardware
 from hfmt.settings import Settings
-from hfmt.training.checkpoints import Checkpoints
+from hfmt.training.base_trainer import BaseTrainer, arguments_for
 from hfmt.training.length import Length
-from hfmt.training.optimizer import FlatOptimizer, rate_factor
+from hfmt.training.optimizer import FlatOptimizer
 from hfmt.training.packed_model import PackedModel
 from hfmt.training.packing import Batch, Shape
 from hfmt.training.spelling import Spelling
@@ -26,10 +23,8 @@ _MEMORY_A_PASS = 0.4
 _STANDARD_ERRORS = 3
 
 
-class PackedTrainer(Seq2SeqTrainer):
+class PackedTrainer(BaseTrainer):
     """An update is one batch of the stream, however many processes and accumulation steps share it."""
-
-    control: Any
 
     def __init__(
         self,
@@ -44,43 +39,26 @@ class PackedTrainer(Seq2SeqTrainer):
         length: Length | None = None,
     ) -> None:
         length = length or Length(settings.steps)
-        self.packed, self.stream, self.dev, self.settings = model, stream, dev, settings
+        self.packed, self.stream, self.dev = model, stream, dev
         self.processes = hardware.processes()
         accumulation = accumulation or _accumulation(model, settings, stream.shape, self.processes.num_processes)
-        evaluate_every = math.ceil(settings.steps / settings.evaluations)
-        arguments = Seq2SeqTrainingArguments(
-            output_dir=str(folder),
-            max_steps=length.most,
-            gradient_accumulation_steps=accumulation,
-            max_grad_norm=settings.clip,
+        arguments = arguments_for(
+            settings,
+            length,
+            dev,
+            folder,
             # Reading the loss makes the host wait for a GPU, so it happens less often there.
-            logging_steps=min(evaluate_every, 100 if model.device.type == "cuda" else 10),
-            logging_nan_inf_filter=False,
-            eval_strategy="steps" if dev else "no",
-            eval_steps=evaluate_every,
-            save_strategy="no",
-            ignore_data_skip=True,
+            log_every=100 if model.device.type == "cuda" else 10,
+            gradient_accumulation_steps=accumulation,
             seed=stream.seed,
             use_cpu=model.device.type == "cpu",
-            ddp_find_unused_parameters=False,
-            remove_unused_columns=False,
-            disable_tqdm=True,
-            report_to=[],
         )
         # PackedModel casts for itself; a launcher's fp16 would add a loss scaler that nothing here feeds.
         arguments.mixed_precision = "no"
         optimizer = FlatOptimizer(model, settings, spelling)
-        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: rate_factor(settings, step, length.steps))
-        self.checkpoints = Checkpoints(folder, model.flat, length, settings.checkpoint_seconds)
         super().__init__(
-            model,
-            arguments,
-            eval_dataset=dev,
-            optimizers=(optimizer, schedule),
-            callbacks=[length, self.checkpoints, *callbacks],
+            model, arguments, settings, length, optimizer, watched=model.flat, callbacks=callbacks, eval_dataset=dev
         )
-        self.remove_callback(PrinterCallback)
-        self._tokens, self._counted_since = 0.0, time.monotonic()
         on_gpu = model.device.type == "cuda"
         self._generator = torch.cuda.default_generators[model.device.index] if on_gpu else torch.default_generator
 
@@ -94,12 +72,10 @@ class PackedTrainer(Seq2SeqTrainer):
                 yield {"batch": shares[index], "share": index, "tokens": batch.target_tokens, "position": position}
 
     def training_step(self, model: torch.nn.Module, inputs: dict[str, Any], num_items_in_batch: Any = None) -> Tensor:
-        # Seeded by its place in the training, so that a resumed run draws the same dropout.
-        place = (self.stream.seed, self.state.global_step, inputs["share"])
-        self._generator.manual_seed(int(np.random.SeedSequence(place).generate_state(1)[0]))
+        self._generator.manual_seed(self.seed_of(inputs["share"]))
         loss = self.packed.accumulate(inputs["batch"], 1 / max(1, inputs["tokens"]))
         self.checkpoints.position = inputs["position"]
-        self._tokens += inputs["tokens"] / self.args.gradient_accumulation_steps
+        self.tokens += inputs["tokens"] / self.args.gradient_accumulation_steps
         if self.processes.num_processes == 1:
             return loss
         if self.accelerator.sync_gradients:
@@ -118,16 +94,12 @@ class PackedTrainer(Seq2SeqTrainer):
         for name, weights in candidates.items():
             measured = packed.measure(weights, self.dev)
             metrics |= {f"{name}_{key}": value for key, value in measured.items()}
-            score = -measured["loss"] if self.settings.best_by == "loss" else measured["accuracy"]
+            score = self.score_of(measured)
             if math.isfinite(measured["loss"]) and score >= packed.best_score:
                 packed.best.copy_(weights)
                 packed.best_score.fill_(score)
                 packed.best_step.fill_(self.state.global_step)
-        now = time.monotonic()
-        self.log(metrics | {"tokens_per_second": round(self._tokens / (now - self._counted_since))})
-        self._tokens, self._counted_since = 0.0, now
-        self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
-        return metrics
+        return self.reported(metrics)
 
     def _favour_the_last(self) -> None:
         """Translations go on improving after accuracy has levelled off, so an earlier step must lead beyond noise.
@@ -142,9 +114,6 @@ class PackedTrainer(Seq2SeqTrainer):
     def _get_grad_norm(self, model: torch.nn.Module, grad_norm: Any = None) -> Any:
         """Logged only where clipping has computed it: for the log alone it is two passes over every gradient."""
         return grad_norm
-
-    def floating_point_ops(self, inputs: Any) -> int:
-        return 0
 
     def fit(self, *, may_keep_start: bool = False) -> Tensor:
         """Train, from the last whole checkpoint if there is one, and return the best weights."""

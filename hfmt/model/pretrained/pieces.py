@@ -14,8 +14,7 @@ from transformers import AddedToken
 from hfmt.files import read_json, write_json
 from hfmt.model.pretrained.codec import Codec, load_tokenizer
 from hfmt.model.pretrained.families import Family
-
-_WORD_START = "▁"
+from hfmt.model.vocabulary import WORD_START
 
 
 def extended(codec: Codec, lines: Sequence[str], tags: Sequence[str], folder: Path) -> Family:
@@ -45,7 +44,7 @@ def _extend_json(path: Path, text: str, tags: Sequence[str]) -> None:
     known = set(vocabulary) if is_bpe else {piece for piece, _ in vocabulary}
     # Added tokens are numbered from the model's end, so they join it first to keep their ids.
     added = [token["content"] for token in sorted(stored["added_tokens"], key=lambda token: token["id"])]
-    characters = sorted({_WORD_START, *text.replace(" ", "")})
+    characters = sorted({WORD_START, *text.replace(" ", "")})
     rarest = 0 if is_bpe else min(score for _, score in vocabulary)
     for piece in dict.fromkeys(piece for piece in (*added, *characters, *tags) if piece not in known):
         if is_bpe:

@@ -8,6 +8,7 @@ from typing import Any, Self
 from datasets import Dataset
 
 from hfmt.data import schema
+from hfmt.data.arrays import spread_rows
 from hfmt.data.direction import Direction
 from hfmt.data.kinds import Kind
 from hfmt.pipeline.graph.nodes import Node
@@ -73,6 +74,12 @@ class Corpus(Node):
 
     def sides(self) -> list[Self]:
         return [self.side("source"), self.side("target")]
+
+    def lines(self, most: int | None = None) -> tuple[list[str], list[str]]:
+        """The sources and the targets of all its pairs, or of up to `most`, evenly spread."""
+        rows = self.load()
+        rows = schema.select(rows, spread_rows(len(rows), most)) if most else rows
+        return schema.column(rows, "source").to_pylist(), schema.column(rows, "target").to_pylist()
 
     def repeated(self, times: float) -> Self:
         """The same corpus, seen `times` times an epoch."""

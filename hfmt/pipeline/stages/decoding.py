@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from hfmt.data.arrays import spread_rows
-from hfmt.data.schema import column, select
 from hfmt.decoding.confidence import FEWEST_LINES, Calibration, save_calibrations, sentence_chrf
 from hfmt.decoding.job import Job
 from hfmt.decoding.translator import Translator
@@ -72,16 +70,11 @@ class SetDecoding(Stage, ModelStage):
         copy = shutil.copytree(self.trained.model_folder, folder / "model", dirs_exist_ok=True)
         self.trained.history().save_beside(copy)
         generation_config(Vocabulary.load(copy), self.settings).save_pretrained(copy)
-        info = ModelInfo.load(copy)
-        decoding = {name: one for name, one in self.settings.of(DecodingSettings).items() if name in info.settings}
-        info = replace(info, settings=info.settings | decoding)
-        info.save(copy)
+        info = self._record_decoding(copy)
         translator = Translator(copy, precision=self.settings.precision)
         penalties, steering, calibrations = {}, {}, {}
         for dev in (dev for dev in self._tuned_on if dev.direction in info.directions):
-            rows = dev.load()
-            rows = select(rows, spread_rows(len(rows), _MOST_LINES))
-            sources, references = (column(rows, side).to_pylist() for side in ("source", "target"))
+            sources, references = dev.lines(_MOST_LINES)
             search = translator.search(*dev.direction)
             if self.tunes_penalty:
                 job = choose_search(translator, search, sources, references, key_of(self.settings.metric))
@@ -99,6 +92,13 @@ class SetDecoding(Stage, ModelStage):
             f"repetition penalty {own.repetition_penalty:g}"
             for label, own in steering.items()
         )
+
+    def _record_decoding(self, model: Path) -> ModelInfo:
+        info = ModelInfo.load(model)
+        decoding = {name: one for name, one in self.settings.of(DecodingSettings).items() if name in info.settings}
+        info = replace(info, settings=info.settings | decoding)
+        info.save(model)
+        return info
 
 
 def _calibrate(job: Job, references: list[str]) -> Calibration:

@@ -7,15 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hfmt.data.arrays import spread_rows
 from hfmt.data.kinds import Kind
 from hfmt.data.line_sets import LineSet
-from hfmt.data.schema import column, select
+from hfmt.data.schema import column
 from hfmt.decoding.translator import Translator
 from hfmt.evaluation.names import key_of
 from hfmt.evaluation.searches import choose_penalty
 from hfmt.files import link, remove
-from hfmt.model.folder import ModelInfo
 from hfmt.pipeline.stages import costs
 from hfmt.pipeline.stages.corpus import Corpus
 from hfmt.pipeline.stages.decoding import SetDecoding
@@ -93,7 +91,7 @@ class FineTune(Train):
         from hfmt.training.pretrained.examples import Text, noised
 
         if corpus.target_lang:
-            return Text(corpus.origin, corpus.kind, corpus.direction, *_sides(corpus, most), corpus.repeat)
+            return Text(corpus.origin, corpus.kind, corpus.direction, *corpus.lines(most), corpus.repeat)
         lines, origin = column(corpus.load(), "text").to_pylist()[:most], f"denoised {corpus.origin}"
         return Text(origin, Kind.MONOLINGUAL, corpus.direction, noised(lines, self.seed), lines, corpus.repeat)
 
@@ -128,16 +126,11 @@ class SetTunedDecoding(SetDecoding):
         shutil.copytree(self.trained.model_folder, model, copy_function=_link_or_copy)
         self.trained.history().save_beside(model)
         generation_config(self.pretrained.codec, self.settings).save_pretrained(model)
-        info = ModelInfo.load(model)
-        decoding = self.settings.model_dump(include=set(DecodingSettings.model_fields) & set(info.settings))
-        info = replace(info, settings=info.settings | decoding)
-        info.save(model)
+        info = self._record_decoding(model)
         translator, penalties = Translator(model, precision=self.settings.precision), {}
         for dev in self.dev if self.tunes_penalty else ():
             search, metric = translator.search(*dev.direction), key_of(self.settings.metric)
-            penalties[dev.direction.label] = choose_penalty(
-                translator, search, *_sides(dev, _LINES_FOR_PENALTY), metric
-            )
+            penalties[dev.direction.label] = choose_penalty(translator, search, *dev.lines(_LINES_FOR_PENALTY), metric)
         replace(info, length_penalties=penalties).save(model)
         return "; ".join(f"{label} length penalty {penalty:g}" for label, penalty in penalties.items())
 
@@ -145,9 +138,3 @@ class SetTunedDecoding(SetDecoding):
 def _link_or_copy(file: str, name: str) -> None:
     """Only the weights are linked, since nothing writes to them again."""
     (link if file.endswith(".safetensors") else shutil.copy)(Path(file), Path(name))
-
-
-def _sides(pairs: Corpus, most: int | None = None) -> tuple[list[str], list[str]]:
-    rows = pairs.load()
-    rows = select(rows, spread_rows(len(rows), most)) if most else rows
-    return column(rows, "source").to_pylist(), column(rows, "target").to_pylist()

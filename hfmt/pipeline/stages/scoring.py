@@ -126,5 +126,4 @@ def scores_of(stage: Score | BertScore) -> dict[str, dict[str, Any]]:
 
 
 def _pairs(corpus: Corpus) -> list[tuple[str, str]]:
-    rows = corpus.load()
-    return list(zip(column(rows, "source").to_pylist(), column(rows, "target").to_pylist(), strict=True))
+    return list(zip(*corpus.lines(), strict=True))

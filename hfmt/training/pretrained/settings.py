@@ -8,7 +8,7 @@ import numpy as np
 
 from hfmt.model import hardware
 from hfmt.model.pretrained.families import Family
-from hfmt.presets import lengthened
+from hfmt.presets import affordable_evaluations, lengthened
 from hfmt.settings import DecodingSettings, Settings, checked, validate
 
 # The others belong to hfmt's own models.
@@ -23,7 +23,6 @@ _EPOCHS = 20
 _EPOCHS_TO_OVERFIT = 4
 _FEWEST_STEPS, _MOST_STEPS = 200, 10_000
 _BATCH_TOKENS = {"cpu": 1024, "cuda": 2048}
-_FEWEST_EVALUATIONS, _MOST_EVALUATIONS, _DEV_SHARE = 2, 10, 0.05
 # A checkpoint takes about a hundredth of this to write.
 _SECONDS_A_WEIGHT, _LEAST_CHECKPOINT_SECONDS = 2e-6, 120
 
@@ -61,7 +60,6 @@ def settings_for(
         values["steps"] = int(np.clip(math.ceil(_EPOCHS * tokens / values["batch_tokens"]), _FEWEST_STEPS, _MOST_STEPS))
     values = lengthened(values, length)
     trained = values.get("steps", 0) * values["batch_tokens"] or values["epochs"] * tokens
-    affordable = _DEV_SHARE * trained / max(dev_tokens, 1)
-    values.setdefault("evaluations", int(np.clip(affordable, _FEWEST_EVALUATIONS, _MOST_EVALUATIONS)))
+    values.setdefault("evaluations", affordable_evaluations(trained, dev_tokens))
     regularisation = 0.1 if trained >= _EPOCHS_TO_OVERFIT * tokens else 0
     return checked({"dropout": regularisation, "label_smoothing": regularisation} | values | shape)
