@@ -60,6 +60,10 @@ def find_spans(text: str) -> list[regex.Match[str]]:
     return list(SPAN.finditer(text)) if _SIGN.search(text) else []
 
 
+def places_in_spans(text: str) -> set[int]:
+    return {at for span in find_spans(text) for at in range(*span.span())}
+
+
 def is_markup(span: regex.Match[str]) -> bool:
     """Whether it is no part of the sentence's grammar."""
     return bool(span["tag"] or span["emoji"] or span[0].startswith("\\"))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import regex
 
-from hfmt.data.spans import find_spans
+from hfmt.data.spans import places_in_spans
 from hfmt.data.words import WORD
 
 _MARKS = "_~&"
@@ -22,7 +22,7 @@ class Accelerator(NamedTuple):
 
     def put_in(self, text: str) -> str:
         """On the same letter, or else on the first. A script with no such letters gets it in brackets."""
-        in_spans = {at for span in find_spans(text) for at in range(*span.span())}
+        in_spans = places_in_spans(text)
         free = [at for at, letter in enumerate(text) if letter.isalnum() and at not in in_spans]
         same = [at for at in free if text[at].lower() == self.letter.lower()]
         initial = [at for at in same if not text[at - 1 : at].isalnum()]
@@ -44,7 +44,7 @@ class Accelerators:
     def take_out(self, message: str) -> tuple[str, Accelerator | None]:
         if self._marks.isdisjoint(message if len(message) <= _LONGEST_LABEL else message[0]):
             return message, None
-        in_spans = {at for span in find_spans(message) for at in range(*span.span())}
+        in_spans = places_in_spans(message)
         found = [one for one in _MARKED.finditer(message) if one.start(2) not in in_spans and self._is_one(one)]
         if len(found) != 1:
             return message, None

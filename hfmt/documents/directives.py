@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from hfmt.data.spans import find_spans
+from hfmt.data.spans import places_in_spans
 
 _WIDTH = r"(?:\*(?:\d+\$)?|\d*)"
 _PRINTF = rf"%(?:\d+\$|\([^()]*\))?[-+ #0'I]*{_WIDTH}(?:\.{_WIDTH})?(?:hh|ll|[hlLqjzt])?(?:<\w+>|[A-Za-z@%])"
@@ -30,7 +30,7 @@ class Directives:
         self._signs = "".join(signs for _, signs in syntaxes)
         found = list(self._pattern.finditer(message))
         self._own = sorted(directive[0] for directive in found)
-        in_spans = {at for span in find_spans(message) for at in range(*span.span())} if found else set()
+        in_spans = places_in_spans(message) if found else set()
         self._hidden = [directive for directive in found if not in_spans.issuperset(range(*directive.span()))]
         edges = [0, *(edge for directive in self._hidden for edge in directive.span()), len(message)]
         self.pieces = [message[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
@@ -43,7 +43,7 @@ class Directives:
     def without_strays(self, translation: str) -> str:
         if self._loose_signs or not self._signs:
             return translation
-        in_spans = {at for span in find_spans(translation) for at in range(*span.span())}
+        in_spans = places_in_spans(translation)
         return "".join(sign for at, sign in enumerate(translation) if at in in_spans or sign not in self._signs)
 
     def are_kept_in(self, translation: str) -> bool:
