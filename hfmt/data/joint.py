@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import cached_property
+from typing import Any
 
 from datasets import Dataset
 
 from hfmt.data.cleaning import HeldOut, Report
 from hfmt.data.data import Data
 from hfmt.data.direction import Direction
+from hfmt.data.schema import column, text_columns
 from hfmt.errors import HfmtError
 
 _EVERY_LANGUAGE = "all"
@@ -24,10 +26,6 @@ class JointData:
     members: Sequence[Data]
     name: str
     settings: Mapping[str, Any]
-
-    @classmethod
-    def of(cls, data: Data) -> Self:
-        return cls([data], data.name, data.settings)
 
     @property
     def languages(self) -> list[str]:
@@ -68,6 +66,12 @@ class JointData:
     @property
     def caveats(self) -> list[str]:
         return [self._placed(data, caveat) for data in self.members for caveat in data.caveats]
+
+    @cached_property
+    def test_characters(self) -> str:
+        tests = [rows for data in self.members for rows in (data.test, *data.test_sources.values())]
+        lines = (line for rows in tests for name in text_columns(rows) for line in column(rows, name).to_pylist())
+        return "".join(sorted(set("".join(lines))))
 
     def member(self, direction: Direction) -> Data:
         """The one that a direction belongs to. A related language goes with its low-resource one."""

@@ -8,7 +8,8 @@ import numpy as np
 
 from hfmt.data.text import fold_case
 from hfmt.data.words import WORD
-from hfmt.decoding.confidence import Calibration, Signs, sentence_chrf
+from hfmt.decoding.chrf import sentence_chrf
+from hfmt.decoding.confidence import Calibration, Signs
 from hfmt.decoding.drafts import Draft, Written
 from hfmt.decoding.flags import Flag
 

@@ -8,7 +8,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from hfmt.data.direction import Direction
-from hfmt.data.ngrams import character_ngrams
 from hfmt.files import write_json
 from hfmt.model.folder import damaged, read_record
 
@@ -16,7 +15,6 @@ FORMAT = 1
 FILE = "confidence.json"
 SAMPLES, TEMPERATURE = 5, 0.7
 FEWEST_LINES = 20
-_ORDER, _BETA = 6, 2
 # As if this many lines had shown no link at all.
 _SHRINKAGE = 10
 # The fit is of the logarithm of chrF plus this, so that a few perfect short lines do not decide it.
@@ -65,18 +63,6 @@ class Calibration:
     def expected_chrf(self, signs: Signs) -> float:
         fitted = min(self.intercept + np.dot(self.weights, signs), np.log(100 + _OFFSET))
         return float(np.clip(np.exp(fitted) - _OFFSET, 0, 100))
-
-
-def sentence_chrf(hypotheses: Sequence[str], references: Sequence[Sequence[str]]) -> np.ndarray:
-    """[references, lines], as sacreBLEU's chrF2 of each sentence."""
-    counts = character_ngrams([hypotheses, *references], _ORDER)
-    written, wanted = counts.totals[0], counts.totals[1:]
-    is_counted = (written > 0) & (wanted > 0)
-    orders = np.maximum(is_counted.sum(2), 1)
-    precision, recall = (
-        (counts.matches / np.maximum(total, 1) * is_counted).sum(2) / orders for total in (written, wanted)
-    )
-    return 100 * (1 + _BETA**2) * precision * recall / np.maximum(_BETA**2 * precision + recall, 1e-12)
 
 
 def load_calibration(folder: Path, direction: Direction) -> Calibration | None:

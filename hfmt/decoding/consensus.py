@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from hfmt.decoding.chrf import ORDER, f_score
+
 TEMPERATURE = 0.7
-_ORDER, _BETA = 6, 2
 # chrF would pick the longest. The search's length was chosen on dev, so a ratio to it counts to this power.
 _LENGTH_COST = 0.75
 
@@ -15,7 +16,7 @@ def most_agreed(searched: str, samples: Sequence[str]) -> int:
     Each is scored once, against the samples' mean counts of n-grams (Vamvas and Sennrich, 2024), not once a sample.
     """
     counts = {text: _ngrams(text) for text in (searched, *samples)}
-    pooled: list[Counter[str]] = [Counter() for _ in range(_ORDER)]
+    pooled: list[Counter[str]] = [Counter() for _ in range(ORDER)]
     for sample in samples:
         for total, own in zip(pooled, counts[sample], strict=True):
             total.update(own)
@@ -27,9 +28,8 @@ def most_agreed(searched: str, samples: Sequence[str]) -> int:
             shared = sum(min(count * len(samples), total[ngram]) for ngram, count in own.items())
             precision += shared / max(1, own.total() * len(samples))
             recall += shared / max(1, size)
-        chrf = (1 + _BETA**2) * precision * recall / max(_BETA**2 * precision + recall, 1e-12)
         shorter, longer = sorted((len(text) + 1, len(searched) + 1))
-        return chrf * (shorter / longer) ** _LENGTH_COST
+        return float(f_score(precision, recall)) * (shorter / longer) ** _LENGTH_COST
 
     best = max(counts, key=agreement)
     return [searched, *samples].index(best)
@@ -37,4 +37,4 @@ def most_agreed(searched: str, samples: Sequence[str]) -> int:
 
 def _ngrams(text: str) -> list[Counter[str]]:
     letters = "".join(text.split())
-    return [Counter(letters[at : at + size] for at in range(len(letters) - size + 1)) for size in range(1, _ORDER + 1)]
+    return [Counter(letters[at : at + size] for at in range(len(letters) - size + 1)) for size in range(1, ORDER + 1)]

@@ -5,7 +5,7 @@ from statistics import StatisticsError, correlation
 
 import numpy as np
 
-from hfmt.decoding.confidence import sentence_chrf
+from hfmt.decoding.chrf import sentence_chrf
 from hfmt.evaluation.results import ConfidenceCheck
 
 _QUARTERS = 4

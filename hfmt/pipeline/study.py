@@ -10,7 +10,7 @@ from typing import Any, Self
 from hfmt.data.arrays import spread_rows
 from hfmt.data.direction import Direction
 from hfmt.data.kinds import Kind
-from hfmt.data.schema import column, select, text_columns
+from hfmt.data.schema import select
 from hfmt.errors import HfmtError
 from hfmt.pipeline.corpora import Corpora
 from hfmt.pipeline.planner import TrainingPlanner
@@ -253,12 +253,7 @@ class Study(Corpora):
         size, shared = size_for(pairs, self.effort.cap), self.shared
         given, dev_tokens = (self.out, self.preset, self.overrides, self.seed), epoch_tokens(list(self._dev.values()))
         kept = (shared.lookahead, shared.trainings, self.effort.seconds)
-        return TrainingPlanner(*given, size, dev_tokens, *kept, self._test_characters() if self.pretrained else "")
-
-    def _test_characters(self) -> str:
-        tests = [rows for data in self.data.members for rows in (data.test, *data.test_sources.values())]
-        lines = (line for rows in tests for name in text_columns(rows) for line in column(rows, name).to_pylist())
-        return "".join(sorted(set("".join(lines))))
+        return TrainingPlanner(*given, size, dev_tokens, *kept, self.data.test_characters if self.pretrained else "")
 
     def _pairs_from(self, stage: Translate, kind: Kind) -> Corpus:
         strict, reports = stage.model.settings.filter_synthetic, self.shared.synthetic_reports

@@ -16,7 +16,7 @@ import hfmt
 from hfmt.data.numbers import NumberStyle
 from hfmt.data.schema import pair_dataset
 from hfmt.data.spans import find_spans
-from hfmt.decoding.confidence import sentence_chrf
+from hfmt.decoding.chrf import sentence_chrf
 from hfmt.decoding.engine import Outputs
 from hfmt.decoding.loops import has_loop, without_loops
 from hfmt.model import sequences, stock

@@ -85,7 +85,7 @@ def test_a_transform_that_changes_its_own_state_keeps_its_key_for_the_run():
 
 
 def keys(demo, **overrides):
-    study = Study(JointData.of(demo), Path("unused"), "tuned", overrides, 1, [Direction("az", "en")])
+    study = Study(JointData([demo], demo.name, {}), Path("unused"), "tuned", overrides, 1, [Direction("az", "en")])
     return [stage.key for stage in Plan(study, catalogue.find(["best", "bt_train"]), bertscore=False).stages]
 
 

@@ -72,7 +72,7 @@ EXPECTED = {
 
 
 def study(data, preset="paper", directions=(INTO, OUT_OF)):
-    return Study(JointData.of(data), Path("unused"), preset, {}, 1, directions)
+    return Study(JointData([data], data.name, {}), Path("unused"), preset, {}, 1, directions)
 
 
 def described(model):

@@ -103,19 +103,18 @@ def test_a_killed_run_resumes_to_the_same_model(miniature, pairs, quick, tmp_pat
             pairs.train, pairs.dev, init=miniature.folder, settings=given, out=tmp_path / out, quiet=True
         ).folder
 
-    whole, save, saved = train("whole"), Checkpoints.on_save, []
+    save, saved = Checkpoints.on_save, []
 
-    def save_and_die(self, args, state, *others, **options):
+    def save_and_copy(self, args, state, *others, **options):
+        """The copy is what a kill would leave, where an exception would let the run tidy up."""
         save(self, args, state, *others, **options)
+        if not saved:
+            shutil.copytree(tmp_path / "whole", tmp_path / "killed")
         saved.append(state.global_step)
-        if len(saved) == 1:
-            raise KeyboardInterrupt
 
-    monkeypatch.setattr(Checkpoints, "on_save", save_and_die)
-    with pytest.raises(KeyboardInterrupt):
-        train("killed")
-    assert revision_of(train("killed")) == revision_of(whole)
-    assert saved == [1, 2]
+    monkeypatch.setattr(Checkpoints, "on_save", save_and_copy)
+    assert revision_of(train("whole")) == revision_of(train("killed"))
+    assert saved == [1, 2, 2]
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from hfmt.decoding.confidence import FEWEST_LINES, Calibration, save_calibrations, sentence_chrf
+from hfmt.decoding.chrf import sentence_chrf
+from hfmt.decoding.confidence import FEWEST_LINES, Calibration, save_calibrations
 from hfmt.decoding.job import Job
 from hfmt.decoding.translator import Translator
 from hfmt.evaluation.names import key_of
