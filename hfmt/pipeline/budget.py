@@ -33,6 +33,8 @@ TIGHTEST_CAP = len(CAPS) - 1
 _SHORTEST, _LONGEST, _HALVINGS = 1e-4, 4.0, 10
 _SECONDS_TO_FINISH = 6.0
 _TRIAL_SECONDS = 1.5
+# Choosing the search and scoring cannot be shortened. A model is too large if they would take more of the time.
+_MOST_FIXED_SHARE = 0.4
 # The pace of a trial that ended before it could be timed.
 _INSTANT = 1e-15
 # With fewer, scores compare luck rather than methods.
@@ -112,10 +114,13 @@ class Budget:
 
     def _fits(self, cap: int, paces: dict[str, float], latest: float) -> bool:
         """Whether there is time for a training token for each weight. With less, a smaller model does better."""
-        training = self._first_training(cap)
+        plan, left = self.plan_for(Effort(cap)), self._seconds_left()
+        training = plan.trainings[0]
         # An untried size has the benefit of the doubt, since larger models use a device better.
         pace, tokens = paces.get(training.key, latest / 2), costs.weights(training.settings)
-        return self._models * pace * costs.training_work(tokens, training.settings) < self._seconds_left()
+        needed = self._models * pace * costs.training_work(tokens, training.settings)
+        fixed = sum(stage.seconds_at(pace) for stage in plan.stages if not (stage.identifier or stage.is_done))
+        return needed < left and fixed < _MOST_FIXED_SHARE * left
 
     def _seconds_left(self) -> float:
         return self.deadline - time.monotonic() - _SECONDS_TO_FINISH

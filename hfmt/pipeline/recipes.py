@@ -26,6 +26,8 @@ _LAST_PASS_RATE, _LAST_PASS_UPSAMPLING = 0.2, 3
 _DENOISING_SHARE = 0.25
 # How often a direction that the run does not ask for is seen, for each time that the other is.
 _UNASKED_SHARE = 0.33
+# With time for fewer epochs of the pair, both shares shrink in proportion.
+_EPOCHS_FOR_SIDE_TASKS = 10
 # Where dev's sentences are this many times as long as the pair's, this share of the pairs is joined two by two.
 _LONGER_DEV, _JOINED_SHARE = 1.3, 0.6
 _REGULARISATION = ("dropout", "weight_decay", "rdrop", "bpe_dropout", "word_dropout", "embedding_decay", "join")
@@ -148,7 +150,8 @@ def _mostly_own(study: Study, name: str, length: float, *, is_final: bool = Fals
     times = _upsampling(study) if related else study.settings.upsample
     few = study.only([lang for lang in study.languages if study.only([lang]).pairs()[0].rows <= _FEW_PAIRS])
     fragments = [corpus.repeated(corpus.repeat * times) for corpus in few.fragments()]
-    sides = [text.repeated(text.repeat * _DENOISING_SHARE * times) for text in few.pair_text()]
+    denoising = _DENOISING_SHARE * _time_to_spare(study)
+    sides = [text.repeated(text.repeat * denoising * times) for text in few.pair_text()]
     corpora = pairs + related + fragments
     # A first round must back-translate, whichever direction is asked for.
     if is_final:
@@ -159,10 +162,15 @@ def _mostly_own(study: Study, name: str, length: float, *, is_final: bool = Fals
 def _as_asked(study: Study, corpora: list[Corpus]) -> list[Corpus]:
     """With less of the way that the run does not ask for: into the partner language, or out of it."""
     asked = {direction.target == study.partner for direction in study.directions} or {True, False}
+    share = _UNASKED_SHARE * _time_to_spare(study)
     return [
-        one if (one.direction.target == study.partner) in asked else one.repeated(one.repeat * _UNASKED_SHARE)
-        for one in corpora
+        one if (one.direction.target == study.partner) in asked else one.repeated(one.repeat * share) for one in corpora
     ]
+
+
+def _time_to_spare(study: Study) -> float:
+    """From 0.1 to 1. Other tasks keep a model from learning its pairs by heart, which a short training cannot do."""
+    return max(0.1, round(min(1, study.epochs_in_time(study.pairs()) / _EPOCHS_FOR_SIDE_TASKS), 1))
 
 
 def _joining(study: Study) -> dict[str, Any]:
