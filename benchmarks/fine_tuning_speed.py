@@ -37,7 +37,8 @@ NLLB_600M = {"vocab_size": 256_206, "d_model": 1024, "max_position_embeddings": 
     for stack in ("encoder", "decoder")
     for name, value in {"layers": 12, "ffn_dim": 4096, "attention_heads": 16, "layerdrop": 0.0}.items()
 }
-WARM_UP_STEPS = 2
+# A GPU needs most of an epoch to meet every shape of batch.
+WARM_UP_STEPS, STEPS = (150, 150) if hardware.uses_gpu() else (2, 12)
 
 
 class Meter(TrainerCallback):
@@ -69,11 +70,13 @@ class Meter(TrainerCallback):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data")
-    parser.add_argument("--steps", type=int, default=12)
+    parser.add_argument("--steps", type=int, default=STEPS)
     parser.add_argument("--tokenizer", default="FacebookAI/xlm-roberta-base")
     parser.add_argument("--float16", action="store_true", help="as on a GPU without bfloat16")
     options = parser.parse_args()
     transformers.logging.set_verbosity_error()
+    # It plans anew for every shape, which would slow the stock Trainer most.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     if options.float16:
         hardware._has_bfloat16 = lambda: False
 
@@ -86,6 +89,8 @@ def main() -> None:
     steps = {"steps": WARM_UP_STEPS + options.steps}
     settings = settings_for(codec.family, steps, tokens=1, dev_tokens=1, length=1, upsample=1)
     examples, no_dev = (Examples(group, codec, settings.max_length) for group in (texts, []))
+    if hardware.uses_gpu():
+        examples.round_lengths()
     rows = Dataset.from_dict({"input_ids": examples.sources.to_pylist(), "labels": examples.labels.to_pylist()})
     sentences = round(len(examples) / len(examples.once(settings.batch_tokens)))
     dtype = memory.compute_dtype(codec.family, settings.precision)
@@ -94,7 +99,7 @@ def main() -> None:
         tuning = Tuning(model, codec, examples, no_dev, settings, folder)
         tuning.trim()
         given = {"seed": 1, "dtype": dtype, "length": Length(settings.steps), "passes": tuning.passes}
-        return FineTuner(model, examples, no_dev, settings, folder, **given)
+        return FineTuner(model, examples, no_dev, settings, folder, replayed=tuning.is_replayed, **given)
 
     def stock(model: transformers.PreTrainedModel, folder: Path) -> Seq2SeqTrainer:
         arguments = Seq2SeqTrainingArguments(

@@ -53,6 +53,21 @@ def test_two_labels_of_one_language_get_two_codes(miniatures):
     assert codes == {"fr": "fra_Latn", "fr-CA": "fr-CA_Latn", "az": "az_Latn"}
 
 
+@given(SIZES, st.integers(8, 200))
+def test_filled_batches_have_few_shapes_and_the_same_labels(sizes, tokens):
+    sides = (["a" * size for size in side] for side in zip(*sizes, strict=True))
+    examples, shapes = Examples([Text("", Kind.REAL, Direction("a", "b"), *sides)], PLAIN, 40), set()
+    examples.round_lengths()
+    for rows in examples.once(tokens):
+        filled = examples.filled(rows, tokens)
+        (shape,) = {tensor.shape for tensor in filled.values()}
+        assert shape.numel() <= tokens or len(rows) == 1
+        assert (filled["labels"] > 0).sum(1).tolist() == [sizes[row][1] for row in rows] + [0] * (shape[0] - len(rows))
+        assert filled["attention_mask"].sum(1).tolist()[: len(rows)] == [sizes[row][0] for row in rows]
+        shapes.add(shape)
+    assert len(shapes) <= 13
+
+
 @pytest.fixture
 def tune(miniatures, pairs, quick, tmp_path_factory):
     """Without dev, which might keep the starting weights."""

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from hfmt.data.direction import Direction
 from hfmt.data.kinds import Kind
@@ -85,6 +86,11 @@ class Examples:
         self.sources, self.labels = renumbered(self.sources), renumbered(self.labels)
         self.pad, self.start = np.searchsorted(kept, [self.pad, self.start]).tolist()
 
+    def round_lengths(self) -> None:
+        """Count each row as up to a quarter longer, so that batches come in few shapes."""
+        step = 2 ** np.maximum(1, np.log2(self.longest).astype(np.int64) - 2)
+        self.longest = np.minimum(-(-self.longest // step) * step, self.longest.max())
+
     def once(self, tokens: int) -> list[np.ndarray]:
         return self._cut(np.arange(len(self)), tokens)
 
@@ -112,6 +118,17 @@ class Examples:
             "labels": labels if len(rows) else np.full_like(labels, IGNORED),
         }
         return {name: torch.from_numpy(array) for name, array in arrays.items()}
+
+    def filled(self, rows: np.ndarray, tokens: int) -> dict[str, Tensor]:
+        """As `tensors`, all in the shape of a full batch of this length. What is added counts for nothing."""
+        length = int(self.longest[rows].max())
+        tensors = self.tensors(np.resize(rows, max(1, tokens // length)))
+        tensors["labels"][len(rows) :] = IGNORED
+        fills = {"attention_mask": 0, "labels": IGNORED}
+        return {
+            name: pad(tensor, (0, length - tensor.shape[1]), value=fills.get(name, self.pad))
+            for name, tensor in tensors.items()
+        }
 
     def _cut(self, rows: np.ndarray, tokens: int) -> list[np.ndarray]:
         """Neither side of a batch has more than `tokens`, padding included, unless one row alone does."""

@@ -61,6 +61,8 @@ def fine_tune(
         check_most_fit(examples.mix, settings.max_length)
         if not len(examples):
             raise HfmtError(f"Nothing is left to train on: no pair has at most {settings.max_length} tokens.")
+        if hardware.uses_gpu():
+            examples.round_lengths()
         an_epoch = max(1, len(examples.epoch(settings.batch_tokens, seed, 0)))
         settings = settings.model_copy(update={"steps": settings.steps or math.ceil(settings.epochs * an_epoch)})
 
@@ -72,8 +74,10 @@ def fine_tune(
         tuning.trim()
         length, is_main = Length(settings.steps, seconds, started), hardware.processes().is_main_process
         callbacks = [Reporter(progress), *([Curves(curves)] if is_main else [])]
-        options: dict[str, Any] = {"seed": seed, "dtype": tuning.dtype, "length": length, "passes": tuning.passes}
-        trainer = FineTuner(model, examples, dev, settings, scratch, callbacks=callbacks, **options)
+        options: dict[str, Any] = {"dtype": tuning.dtype, "passes": tuning.passes, "replayed": tuning.is_replayed}
+        trainer = FineTuner(
+            model, examples, dev, settings, scratch, seed=seed, length=length, callbacks=callbacks, **options
+        )
         trainer.fit()
         if not is_main:
             return ""

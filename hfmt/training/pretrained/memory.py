@@ -84,6 +84,14 @@ def choose(
     )
 
 
+def has_room_to_replay(model: Model, pieces: int, longest: int, dtype: torch.dtype, settings: Settings) -> bool:
+    """Recorded passes keep their gradients and activations, beside those of a pass that is not recorded yet."""
+    if not hardware.uses_gpu() or hardware.processes().num_processes > 1:
+        return False
+    wanted = need(model, pieces, longest, dtype, lora=False)
+    return 2 * (wanted.fixed + max(settings.batch_tokens, longest) * wanted.a_token) <= available()
+
+
 def add_lora(model: Model, dtype: torch.dtype) -> Callable[[], None]:
     """Train low-rank additions and the tables alone. The result merges them into the weights, on the CPU."""
     from peft import LoraConfig, LoraModel

@@ -21,6 +21,7 @@ from hfmt.training.cores import keep_freed_memory
 from hfmt.training.length import Length
 from hfmt.training.pretrained.examples import IGNORED, Examples
 from hfmt.training.pretrained.measuring import measure
+from hfmt.training.pretrained.replayed import ReplayedPasses
 
 _BEST, _SCORE = "best.safetensors", "score"
 _MIXED_PRECISION = {torch.float32: "no", torch.bfloat16: "bf16", torch.float16: "fp16"}
@@ -41,6 +42,7 @@ class FineTuner(BaseTrainer):
         dtype: torch.dtype,
         length: Length,
         passes: int = 1,
+        replayed: bool = False,
         callbacks: Sequence[Any] = (),
     ) -> None:
         self.examples, self.dev, self.dtype = examples, dev, dtype
@@ -74,6 +76,7 @@ class FineTuner(BaseTrainer):
             eval_dataset=dev,
             compute_loss_func=self._loss,
         )
+        self._replayed = ReplayedPasses(model, self._loss) if replayed else None
 
     def get_train_dataloader(self) -> Iterator[dict[str, Any]]:
         """One pass over the whole training, from the step that a checkpoint reached."""
@@ -81,11 +84,16 @@ class FineTuner(BaseTrainer):
         first, shares = self.processes.process_index * passes, self.processes.num_processes * passes
         for rows in itertools.islice(self.examples.batches(self.settings.batch_tokens, self.args.seed), start, None):
             self.tokens += self.examples.target_tokens(rows)
+            if self._replayed:
+                yield self.examples.filled(rows, self.settings.batch_tokens) | {"share": 0}
+                continue
             for share in range(first, first + passes):
                 yield self.examples.tensors(rows[share::shares]) | {"use_cache": False, "share": share}
 
     def training_step(self, model: torch.nn.Module, inputs: dict[str, Any], num_items_in_batch: Any = None) -> Tensor:
         torch.manual_seed(self.seed_of(inputs.pop("share")))
+        if self._replayed:
+            return self._replayed.run(inputs)
         return super().training_step(model, inputs, num_items_in_batch)
 
     def _loss(self, outputs: Any, labels: Tensor, num_items_in_batch: Tensor) -> Tensor:
@@ -121,6 +129,7 @@ class FineTuner(BaseTrainer):
         keep_freed_memory()
         self.train(resume_from_checkpoint=checkpoint)
         self.optimizer.state.clear()
+        self._replayed = None
         self.model.cpu().load_state_dict(self.best, strict=False)
 
 

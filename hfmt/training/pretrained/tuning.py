@@ -13,6 +13,7 @@ from hfmt.model.stock import Model
 from hfmt.settings import Settings
 from hfmt.training.pretrained import languages, memory, trimming
 from hfmt.training.pretrained.examples import Examples, Text
+from hfmt.training.pretrained.replayed import can_be_replayed
 
 # What was decided at the first try. Another try might decide otherwise, and no checkpoint would fit it.
 _CHOICES = "choices.json"
@@ -36,6 +37,11 @@ class Tuning:
         longest, most = int(np.concatenate([examples.longest, dev.longest]).max()), len(self._needed) + trimming.RIVALS
         chosen = memory.choose(model, most, longest, self.dtype, settings, lora=self._choices.get("lora"))
         self.lora, self.passes = hardware.as_main_sees(chosen)
+        self.is_replayed = (
+            not self.lora
+            and can_be_replayed(model, self.dtype)
+            and memory.has_room_to_replay(model, most, longest, self.dtype, settings)
+        )
         self._undo: list[Callable[[], None]] = [memory.add_lora(model, self.dtype)] if self.lora else []
         model.to(hardware.device())
 
