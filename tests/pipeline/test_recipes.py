@@ -129,9 +129,9 @@ def test_best_runs_on_whichever_corpora_there_are(demo, related, mono):
     assert [stage.start.key for stage in trainings[1:]] == [stage.key for stage in trainings[:-1]]
 
 
-def trainings_of_best(data, epochs, **overrides):
+def trainings_of_best(data, epochs, directions=(INTO, OUT_OF), **overrides):
     """Under a time limit that allows this many epochs of the pair alone."""
-    unlimited = dataclasses.replace(study(data, "tuned"), overrides=overrides)
+    unlimited = dataclasses.replace(study(data, "tuned", directions), overrides=overrides)
     effort = Effort(work=training_work(epochs * epoch_tokens(unlimited.pairs()), unlimited.settings))
     plan = Plan(dataclasses.replace(unlimited, effort=effort), catalogue.find(["best"]), bertscore=False)
     return [stage for stage in plan.stages if isinstance(stage, Train)]
@@ -192,6 +192,15 @@ def test_best_favours_the_direction_that_is_asked_for(demo):
 
     assert repeats([INTO, OUT_OF]) == {INTO: 1, OUT_OF: 1}
     assert repeats([OUT_OF]) == {INTO: 0.33, OUT_OF: 1}
+
+
+@pytest.mark.parametrize(("epochs", "kept"), [(0.2, 0.1), (5, 0.5), (10, 1), (18, 1)])
+def test_a_short_training_spends_less_on_denoising_and_on_the_other_direction(demo, epochs, kept):
+    (training,) = trainings_of_best(dataclasses.replace(demo, related={}, mono={}), epochs, [OUT_OF])
+    real = {corpus.direction: corpus.repeat for corpus in training.corpora if corpus.kind == "real"}
+    assert real == pytest.approx({INTO: 0.33 * kept, OUT_OF: 1})
+    denoised = {text.source_lang: text.repeat for text in training.corpora if not text.target_lang}
+    assert denoised["az"] == pytest.approx(0.25 * kept)
 
 
 def test_best_joins_pairs_where_dev_has_longer_sentences(demo):

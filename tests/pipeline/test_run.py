@@ -1,6 +1,7 @@
 import os
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -9,7 +10,10 @@ from safetensors.torch import load_file
 import hfmt
 from hfmt.evaluation.results import read_results
 from hfmt.files import read_json
+from hfmt.pipeline.budget import Budget
 from hfmt.pipeline.graph import disk
+from hfmt.pipeline.stages.scoring import Score
+from hfmt.presets import CAPS
 
 
 def test_the_demo_model_translates_sentences_that_it_never_saw(trained, translator, demo):
@@ -148,6 +152,25 @@ def test_minutes_records_its_step_counts_and_repeats_them(run, data_file, tmp_pa
     assert run("best", data, {"steps": 50}, minutes=0.001) == (rows, [])
     longer, _ = run("bilingual", data, {"steps": 10}, minutes=600)
     assert 35 < longer[0]["curve"][-1]["step"] <= 40
+
+
+def test_a_model_is_made_smaller_where_scoring_it_would_take_most_of_the_time(data_file, tmp_path, monkeypatch):
+    monkeypatch.setattr(Budget, "_trial", lambda *_: 1e-12)
+    monkeypatch.setattr(Budget, "_announce", Mock(side_effect=InterruptedError))
+    data = data_file(related=False, mono=())
+
+    def chosen_cap(seconds_to_score_at_width_256):
+        def seconds(stage, pace):
+            return seconds_to_score_at_width_256 * stage.model.settings.width / 256
+
+        monkeypatch.setattr(Score, "seconds_at", seconds)
+        out = tmp_path / str(seconds_to_score_at_width_256)
+        with pytest.raises(InterruptedError):
+            hfmt.run("bilingual", data, direction="az-en", minutes=10, out=out, quiet=True)
+        return CAPS[read_json(next(out.glob("minutes/*.json")))["cap"]]
+
+    assert chosen_cap(10) == {}
+    assert chosen_cap(400)["width"] == 128
 
 
 def test_a_generous_limit_keeps_the_rounds_of_best_and_repeats_them(run, data_file, monkeypatch):
