@@ -160,5 +160,7 @@ def _read(name: str, num_layers: int | None, *, local_files_only: bool) -> BertS
         raise OSError("it has no tokenizer files")  # transformers makes up an empty tokenizer instead
     if tokenizer.model_max_length > config.max_position_embeddings:
         tokenizer.model_max_length = config.max_position_embeddings - 2  # RoBERTa reserves two positions
-    model = AutoModel.from_pretrained(name, config=config, dtype=torch.float32, local_files_only=local_files_only)
+    model = AutoModel.from_pretrained(
+        name, config=config, dtype=torch.float32, use_kernels=False, local_files_only=local_files_only
+    )
     return BertScorer(name, num_layers, model.eval(), tokenizer)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from pickle import UnpicklingError
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import torch
 import transformers
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from transformers import PreTrainedModel
 
 # One of CLASSES. As text, since naming the class would import all of transformers' modelling code.
-Model: TypeAlias = "PreTrainedModel"
+type Model = PreTrainedModel
 CLASSES = {"marian": "MarianMTModel", "bart": "BartForConditionalGeneration", "mbart": "MBartForConditionalGeneration"}
 _HEADER_SIZE_BYTES = 8
 _TOKENS = {
@@ -128,8 +128,9 @@ def load_safely(folder: Path, **config: Any) -> Model:
             folder,
             weights_only=True,
             trust_remote_code=False,
-            # A config may name an attention kernel to download and run.
+            # A config may name an attention kernel to download and run, and transformers fetches others unasked.
             attn_implementation=None,
+            use_kernels=False,
             output_loading_info=True,
             **config,
         )

@@ -52,6 +52,10 @@ def test_it_stays_on_the_cpu_when_asked_to(encoders, monkeypatch):
     assert our_scores(encoders["bert"], ["a cat"], ["a cat"])[2].item() == pytest.approx(100, abs=1e-3)
 
 
+def test_no_kernel_is_fetched_from_the_hub(encoders):
+    assert not load_scorer("en", model=encoders["bert"], num_layers=2).model.use_kernels
+
+
 def test_roberta_keeps_its_leading_space(encoders, corpus):
     arguments = encoders["roberta"].name, corpus(30, noise=0.4), corpus(30)
     torch.testing.assert_close(our_scores(*arguments), package_scores(*arguments, add_prefix_space=True))

@@ -86,6 +86,10 @@ def test_a_config_cannot_choose_the_attention_code(save_model):
     assert stock.load(folder)[0].config._attn_implementation == "sdpa"
 
 
+def test_no_kernel_is_fetched_from_the_hub(save_model):
+    assert not stock.load(save_model())[0].train().use_kernels
+
+
 def test_every_file_has_the_mode_that_the_umask_gives(save_model):
     before = os.umask(0o022)
     try:
