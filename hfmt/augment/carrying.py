@@ -7,7 +7,7 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import regex
@@ -28,7 +28,7 @@ _SHORTEST_NAME, _LEAST_LIKENESS = 3, 0.6
 _WORD_SHARE, _TAG_SHARE, _RARE_SIGHTINGS = 0.15, 0.06, 20
 _WORD_OR_NUMBER = regex.compile(rf"(?P<word>{CODE_PATTERN})|{QUANTITY_PATTERN}|(?P<word>{WORD_PATTERN})")
 
-Word: TypeAlias = regex.Match[str]
+type Word = regex.Match[str]
 Place = tuple[int, int]
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import groupby
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +14,7 @@ from hfmt.data.text import NO_BREAK_SPACES, iter_blocks, normalize
 
 CHUNK_ROWS = 2**17
 
-Strings: TypeAlias = Sequence[str] | pa.Array | pa.ChunkedArray
+type Strings = Sequence[str] | pa.Array | pa.ChunkedArray
 
 
 def as_strings(values: Strings) -> pa.ChunkedArray:

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain, groupby
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -23,7 +23,6 @@ from hfmt.data.readers.sources import Content, Part, Source, SourceFinder, as_so
 from hfmt.data.schema import check_language, from_table, mono_dataset, pair_dataset
 from hfmt.errors import HfmtError
 
-Text = TypeVar("Text")
 Columns = str | Sequence[str | int] | None
 
 
@@ -113,7 +112,7 @@ def read_corpus(
     request.report.name = ", ".join(map(name_of, sources)) or "An empty list"
     request = replace(request, keep_blank=keep_blank)
 
-    def read_all(read: Callable[[Content, Request], Text]) -> list[list[Text]]:
+    def read_all[Text](read: Callable[[Content, Request], Text]) -> list[list[Text]]:
         """By source and part."""
         with ExitStack() as unpacked:
             finder = SourceFinder(folder, unpacked)
@@ -155,7 +154,7 @@ def _with_origins(pairs: Dataset, runs: list[_Pairs], usual: str) -> Dataset:
     return from_table(pairs.data.table.set_column(pairs.column_names.index("origin"), "origin", origins))
 
 
-def _read_parts(parts: list[Part], request: Request, read: Callable[[Content, Request], Text]) -> list[Text]:
+def _read_parts[Text](parts: list[Part], request: Request, read: Callable[[Content, Request], Text]) -> list[Text]:
     """The parts of one source. A folder may hold files of other things too, as long as one has the text."""
     texts: list[Text] = []
     refusals: list[tuple[Request, NothingWantedError]] = []

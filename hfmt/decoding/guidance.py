@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from hfmt.data.direction import Direction
 from hfmt.data.text import normalize
@@ -11,7 +11,7 @@ from hfmt.decoding.glossary import Glossary
 if TYPE_CHECKING:
     from hfmt.data.readers.sources import Source
 
-Pairs: TypeAlias = "Source | Sequence[Source] | None"
+type Pairs = Source | Sequence[Source] | None
 
 
 @dataclass(frozen=True)

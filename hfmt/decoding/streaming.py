@@ -6,15 +6,13 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 from accelerate.utils import gather_object
 
 from hfmt.data.text import iter_lines
 from hfmt.model import hardware
 from hfmt.settings import check_seed
-
-Line = TypeVar("Line")
 
 # Large enough that sorting by length makes even batches.
 _BLOCK_LINES = {"cpu": 4_000, "cuda": 100_000}
@@ -24,7 +22,7 @@ _PAUSE_SECONDS = 0.2
 _LONGEST_WAIT_SECONDS = 2
 
 
-def translate_stream(
+def translate_stream[Line](
     translate: Callable[[list[str], int], list[Line]], source: Path | BinaryIO, seed: int
 ) -> Iterator[list[Line]]:
     """What `translate` makes of each block of lines and a seed, as soon as it is ready."""
@@ -35,7 +33,7 @@ def block_lines() -> int:
     return hardware.processes().num_processes * _BLOCK_LINES[hardware.device().type]
 
 
-def translate_blocks(
+def translate_blocks[Line](
     translate: Callable[[list[str], int], list[Line]], blocks: Iterator[list[str]], seed: int
 ) -> Iterator[list[Line]]:
     """Under a launcher the main process reads, and all share each block's work."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Protocol, TypeAlias, TypeVar
+from typing import Protocol
 
 from hfmt.data.direction import Direction
 from hfmt.data.languages import parse
@@ -17,11 +17,10 @@ MAX_TEXT_BYTES = 128 * 2**20
 MAX_PACKAGE_BYTES = 2**30
 
 # A table's source column and the one to fill, by heading or by number from 1.
-Columns: TypeAlias = Sequence[str | int] | None
-OwnSegment = TypeVar("OwnSegment", bound=Segment)
+type Columns = Sequence[str | int] | None
 
 
-class Document(Protocol[OwnSegment]):
+class Document[OwnSegment: Segment](Protocol):
     """Made from its path. It is written once."""
 
     def segments(self, direction: Direction) -> list[OwnSegment]:

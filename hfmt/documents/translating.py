@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple
 
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
@@ -21,7 +21,7 @@ from hfmt.terminal import console
 if TYPE_CHECKING:
     from hfmt.decoding.engine import Search
 
-Function: TypeAlias = Callable[[list[str]], Sequence[str]]
+type Function = Callable[[list[str]], Sequence[str]]
 
 # Texts come sorted by length, so a block can be this much smaller than a stream's, and the bar moves.
 _BLOCKS_IN_A_STREAMS = 8

@@ -3,11 +3,9 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from hfmt.files import digest, write_lines
-
-Line = TypeVar("Line")
 
 
 class Texts(NamedTuple):
@@ -21,7 +19,7 @@ class Texts(NamedTuple):
         return Texts(*(scored_lines(lines, self.references) for lines in self))
 
 
-def scored_lines(lines: list[Line], references: list[str]) -> list[Line]:
+def scored_lines[Line](lines: list[Line], references: list[str]) -> list[Line]:
     return [line for line, reference in zip(lines, references, strict=True) if reference]
 
 

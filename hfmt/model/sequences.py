@@ -1,12 +1,11 @@
 """Token sequences of unequal length, held as one Arrow list array so that no step loops over them in Python."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
-Sequences: TypeAlias = pa.LargeListArray
+type Sequences = pa.LargeListArray
 
 
 def from_parts(ids: np.ndarray, offsets: np.ndarray) -> Sequences:

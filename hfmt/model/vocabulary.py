@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -35,7 +35,7 @@ _MARK_PIECES = (*MARKS, *(WORD_START + mark for mark in MARKS))
 _LINES_AT_ONCE, _WORDS_AT_ONCE = 500_000, 500
 _MOST_WORDS = 1_000_000
 
-Text: TypeAlias = pa.Array | pa.ChunkedArray
+type Text = pa.Array | pa.ChunkedArray
 
 
 class Vocabulary:

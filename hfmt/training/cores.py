@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
 
 import torch
 
@@ -17,9 +16,6 @@ import torch
 _FEWEST_TOKENS, _MOST_TOKENS = 512, 1024
 # glibc's M_TOP_PAD and M_MMAP_THRESHOLD, with the bytes for each.
 _ALLOCATOR_LIMITS = {-2: 64 * 2**20, -3: 32 * 2**20}
-
-Part = TypeVar("Part")
-Done = TypeVar("Done")
 
 
 class Cores:
@@ -38,7 +34,7 @@ class Cores:
             passes *= 2
         return passes
 
-    def map(self, work: Callable[[Part], Done], parts: Sequence[Part]) -> list[Done]:
+    def map[Part, Done](self, work: Callable[[Part], Done], parts: Sequence[Part]) -> list[Done]:
         if self.count == 1:
             return list(map(work, parts))
         workers = min(len(parts), self.count)

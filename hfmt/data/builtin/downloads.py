@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO
 
 import huggingface_hub
 import pyarrow as pa
@@ -22,8 +22,6 @@ from hfmt.files import atomic
 
 # Raise it when the same download would give other text, as after a change to detokenising or sampling.
 CACHE_FORMAT = 2
-
-T = TypeVar("T")
 
 
 class GoneError(HfmtError):
@@ -89,7 +87,7 @@ def cached_table(path: Path, build: Callable[[], pa.Table]) -> pa.Table:
     return table
 
 
-def with_progress(items: Sequence[T], description: str) -> Iterable[T]:
+def with_progress[T](items: Sequence[T], description: str) -> Iterable[T]:
     return track(items, description, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
 
 

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from pathlib import Path
-from typing import TypeAlias
 
 from hfmt.data.languages import from_code, from_name
 from hfmt.data.readers.aligned import pair_up, sides_named
@@ -19,7 +18,7 @@ from hfmt.data.text import format_suffix, without_compression
 from hfmt.errors import HfmtError
 
 # One file, or two of aligned lines.
-Files: TypeAlias = Path | tuple[Path, Path]
+type Files = Path | tuple[Path, Path]
 
 _SPLIT_OF_WORD = {
     **dict.fromkeys(("train", "training"), "train"),

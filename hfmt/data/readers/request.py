@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
@@ -19,8 +19,6 @@ BATCH_ROWS = 2**15
 
 # String columns of equal length, in the order that `columns.choose_columns` gives.
 Batch = list[pa.Array]
-
-Item = TypeVar("Item")
 
 
 class NothingWantedError(HfmtError):
@@ -46,7 +44,7 @@ class Request:
         logger.warning("%s %s", self.name, message)
 
 
-def in_batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+def in_batches[Item](items: Iterable[Item]) -> Iterator[list[Item]]:
     remaining = iter(items)
     while batch := list(islice(remaining, BATCH_ROWS)):
         yield batch

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from datasets import Dataset
 
@@ -17,9 +17,9 @@ from hfmt.data.readers.scripture import Bibles, Books, Lines
 from hfmt.data.text import format_suffix
 from hfmt.errors import HfmtError
 
-PathName: TypeAlias = str | os.PathLike[str]
-Source: TypeAlias = PathName | Dataset | Mapping[str, Dataset] | Mapping[str, PathName]
-Content: TypeAlias = folders.Files | Bibles | Dataset
+type PathName = str | os.PathLike[str]
+type Source = PathName | Dataset | Mapping[str, Dataset] | Mapping[str, PathName]
+type Content = folders.Files | Bibles | Dataset
 
 
 class Part(NamedTuple):

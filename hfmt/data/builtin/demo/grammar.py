@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from hfmt.data.builtin.demo import lexicon
 from hfmt.data.builtin.demo.inflection import join, noun_phrase, verb_phrase
@@ -14,8 +14,6 @@ PERSONS = tuple(lexicon.PRONOUNS)
 TENSES = tuple(lexicon.TIMES)
 DEFINITE = ("the", "the", "the", "this", "my", "our")
 ANY_DETERMINER = (*DEFINITE, "a", "a")
-
-T = TypeVar("T")
 
 
 class Frame(NamedTuple):
@@ -57,7 +55,7 @@ class Grammar:
         subjects = [subject] + [lexicon.PRONOUNS[person]] * self._pick((1, 2, 3))
         return [self._new_sentence(subject, person, tense, rare=True) for subject in subjects]
 
-    def _pick(self, options: Sequence[T]) -> T:
+    def _pick[T](self, options: Sequence[T]) -> T:
         return options[int(self._random() * len(options))]
 
     def _word(self, words: Words, rare: bool) -> Phrase:

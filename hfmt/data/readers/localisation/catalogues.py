@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeAlias
 
 import polib
 
@@ -23,7 +22,7 @@ from hfmt.data.readers.localisation.units import (
 from hfmt.data.readers.request import Batch, NothingWantedError, Request
 from hfmt.errors import HfmtError
 
-Entry: TypeAlias = polib.POEntry | polib.MOEntry
+type Entry = polib.POEntry | polib.MOEntry
 
 # Before gettext had contexts and plurals, KDE wrote them into the message, a line each.
 _KDE_CONTEXT = "_: "

@@ -6,7 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from hfmt.data.cleaning import GARBLED, Report
 from hfmt.data.readers.localisation.units import ONLY_CODES, SUB_FLOW, UNTRANSLATED
@@ -43,7 +43,7 @@ class Tag(NamedTuple):
     code: Code
 
 
-Content: TypeAlias = list[str | Tag]
+type Content = list[str | Tag]
 
 
 def usable_texts(sides: Sequence[Content], report: Report) -> list[str] | None:

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from hfmt.data.text import open_bytes
 from hfmt.errors import HfmtError
 
 # An lxml element.
-Element: TypeAlias = Any
+type Element = Any
 
 XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 # Stands for a character that XML forbids. The parser accepts it, so one such character costs one unit, not the file.
