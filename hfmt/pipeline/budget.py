@@ -35,6 +35,8 @@ _SECONDS_TO_FINISH = 6.0
 _TRIAL_SECONDS = 1.5
 # Choosing the search and scoring cannot be shortened. A model is too large if they would take more of the time.
 _MOST_FIXED_SHARE = 0.4
+# Another maker's model cannot be made smaller, so its beam is narrowed instead.
+_BEAMS = (Effort.beam, 2, 1)
 # The pace of a trial that ended before it could be timed.
 _INSTANT = 1e-15
 # With fewer, scores compare luck rather than methods.
@@ -57,6 +59,7 @@ class Budget:
             "format": FORMAT,
             "minutes": minutes,
             "cap": 0,
+            "beam": Effort.beam,
             "pace": None,
             "shares": {},
             "seconds": {},
@@ -71,7 +74,9 @@ class Budget:
     def plan(self, undecided: float = 1) -> Plan:
         record = self.record
         work = 60 * record["minutes"] / self._models / record["pace"] if record["pace"] else math.inf
-        return self.plan_for(Effort(record["cap"], record["shares"], undecided, work, record["seconds"]))
+        return self.plan_for(
+            Effort(record["cap"], record["shares"], undecided, work, record["seconds"], record["beam"])
+        )
 
     def run(self) -> Plan:
         """Build every stage, and return the plan as it was carried out."""
@@ -99,9 +104,10 @@ class Budget:
         paces: dict[str, float] = {}
         while (key := self._first_training(cap).key) not in paces:
             paces[key] = self._trial(self._first_training(cap))
-            fitting = (size for size in range(len(CAPS)) if self._fits(size, paces, paces[key]))
+            beam = hardware.as_main_sees(self._widest_beam(paces[key]))
+            fitting = (size for size in range(len(CAPS)) if self._fits(Effort(size, beam=beam), paces, paces[key]))
             cap = hardware.as_main_sees(next(fitting, TIGHTEST_CAP))
-        chosen = {"cap": cap, "pace": paces[key]}
+        chosen = {"cap": cap, "beam": beam, "pace": paces[key]}
         # Checked before it is stored, so that the pace of a busy moment does not bind the next try.
         self.record = self.record | chosen
         self._enough_share(paces[key])
@@ -109,24 +115,33 @@ class Budget:
 
     def _announce(self, plan: Plan) -> None:
         self.display.say(f"The model that fits the time: {plan.describe_model()}.", "bold")
+        if _beams(plan) != _beams(self._usual):
+            self.display.say(f"Scoring would take too much of the time, so its beam is {self.record['beam']}.")
         if _translates(self._usual) and not _translates(plan):
             self.display.say("The time is too short for back-translation to pay, so it all goes to the real pairs.")
 
-    def _fits(self, cap: int, paces: dict[str, float], latest: float) -> bool:
+    def _widest_beam(self, pace: float) -> int:
+        plans = ((beam, self.plan_for(Effort(TIGHTEST_CAP, beam=beam))) for beam in _BEAMS)
+        return next((beam for beam, plan in plans if self._leaves_time_to_train(plan, pace)), _BEAMS[-1])
+
+    def _fits(self, effort: Effort, paces: dict[str, float], latest: float) -> bool:
         """Whether there is time for a training token for each weight. With less, a smaller model does better."""
-        plan, left = self.plan_for(Effort(cap)), self._seconds_left()
+        plan = self.plan_for(effort)
         training = plan.trainings[0]
         # An untried size has the benefit of the doubt, since larger models use a device better.
         pace, tokens = paces.get(training.key, latest / 2), costs.weights(training.settings)
         needed = self._models * pace * costs.training_work(tokens, training.settings)
+        return needed < self._seconds_left() and self._leaves_time_to_train(plan, pace)
+
+    def _leaves_time_to_train(self, plan: Plan, pace: float) -> bool:
         fixed = sum(stage.seconds_at(pace) for stage in plan.stages if not (stage.identifier or stage.is_done))
-        return needed < left and fixed < _MOST_FIXED_SHARE * left
+        return fixed < _MOST_FIXED_SHARE * self._seconds_left()
 
     def _seconds_left(self) -> float:
         return self.deadline - time.monotonic() - _SECONDS_TO_FINISH
 
     def _decide(self, identifier: str | None) -> None:
-        # As the latest training of this run went, or else as its trial did.
+        # As the trainings of this run went, or else as its trial did.
         pace = self.display.training_pace or self.record["pace"]
         share = self._enough_share(pace)
         stage = next(stage for stage in self.plan(share).stages if stage.identifier == identifier)
@@ -195,7 +210,7 @@ class Budget:
         except (FileNotFoundError, HfmtError):
             return self._new
         check_format(record, FORMAT, self.path)
-        return record
+        return self._new | record
 
     def _write(self, change: Callable[[dict[str, Any]], dict[str, Any]]) -> None:
         """What another run has recorded meanwhile stands."""
@@ -216,6 +231,10 @@ def _largest_share(holds: Callable[[float], bool]) -> float:
 
 def _fewest_steps(training: Train) -> int:
     return _FEWEST_STEPS_FROM_A_MODEL if training.start.weights_folder else _FEWEST_STEPS_FROM_RANDOM
+
+
+def _beams(plan: Plan) -> list[int]:
+    return [cell.scored.model.settings.beam for cell in plan.cells]
 
 
 def _translates(plan: Plan) -> bool:

@@ -56,7 +56,8 @@ class Plan:
         start = self.study.init
         if not (isinstance(start, Existing) and start.is_untuned):
             return []
-        return [(UNTUNED, direction, start) for direction in filter(start.translates, self.study.directions)]
+        model = start.with_beam(self.study.settings.beam)
+        return [(UNTUNED, direction, model) for direction in filter(model.translates, self.study.directions)]
 
     @cached_property
     def stages(self) -> list[Stage]:

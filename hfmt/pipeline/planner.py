@@ -16,15 +16,15 @@ from hfmt.pipeline.stages.models import ModelStage, Pretrained
 from hfmt.pipeline.stages.training import Train
 from hfmt.pipeline.stages.vocabulary import LearnVocabulary
 from hfmt.presets import resolve
-from hfmt.settings import Settings, ShapeSettings
+from hfmt.settings import DecodingSettings, Settings, ShapeSettings
 
 
 @dataclass(frozen=True)
 class TrainingPlanner:
     """What all the trainings on one body of data share. `planned` collects them, by key.
 
-    `seconds` has the time that a limit gives each, by its identifier. `characters` are those of text that no training
-    sees, which a pretrained tokenizer must read all the same.
+    `seconds` has the time that a limit gives each, by its identifier, and `tuned_beam` the beam that it leaves a
+    fine-tuned model. `characters` are those of text that no training sees, which a pretrained tokenizer must read.
     """
 
     out: Path
@@ -36,6 +36,7 @@ class TrainingPlanner:
     lookahead: Lookahead = field(default_factory=Lookahead)
     planned: dict[str, Train] = field(default_factory=dict)
     seconds: Mapping[str, float] = field(default_factory=dict)
+    tuned_beam: int = DecodingSettings().beam
     characters: str = ""
 
     def plan(
@@ -85,7 +86,7 @@ class TrainingPlanner:
         given = {"both_directions": False} if self.preset == "paper" else {}
         return settings_for(
             start.codec.family,
-            {**given, **self.overrides, **(own or {})},
+            {**given, "beam": self.tuned_beam, **self.overrides, **(own or {})},
             tokens=epoch_tokens(corpora),
             dev_tokens=self.dev_tokens,
             length=length,

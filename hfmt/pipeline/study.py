@@ -22,7 +22,7 @@ from hfmt.pipeline.stages.models import Existing, ModelStage, Pretrained
 from hfmt.pipeline.stages.training import Train
 from hfmt.pipeline.stages.translating import Translate
 from hfmt.presets import runs_out_of_data, shares_a_model, size_for
-from hfmt.settings import Settings
+from hfmt.settings import DecodingSettings, Settings
 
 # Text is cut back later than steps are: a sentence is translated once, and then trained on often.
 _TEXT_SHARE_FOR_STEP_SHARE = 2
@@ -47,6 +47,7 @@ class Effort:
     """How a time limit scales a plan: a cap on the model's size, and each stage's share of its usual length.
 
     `shares` and `seconds` go by identifier. `work` is the multiplications that the time allows for one model.
+    `beam` is that of other makers' models, which cannot be made smaller.
     """
 
     cap: int = 0
@@ -54,6 +55,7 @@ class Effort:
     undecided: float = 1
     work: float = math.inf
     seconds: Mapping[str, float] = field(default_factory=dict)
+    beam: int = DecodingSettings().beam
 
     def share(self, identifier: str) -> float:
         return self.shares.get(identifier, self.undecided)
@@ -252,7 +254,7 @@ class Study(Corpora):
         pairs = sum(data.sentence_pairs for data in self.data.members) + sum(map(len, self.data.related.values()))
         size, shared = size_for(pairs, self.effort.cap), self.shared
         given, dev_tokens = (self.out, self.preset, self.overrides, self.seed), epoch_tokens(list(self._dev.values()))
-        kept = (shared.lookahead, shared.trainings, self.effort.seconds)
+        kept = (shared.lookahead, shared.trainings, self.effort.seconds, self.effort.beam)
         return TrainingPlanner(*given, size, dev_tokens, *kept, self.data.test_characters if self.pretrained else "")
 
     def _pairs_from(self, stage: Translate, kind: Kind) -> Corpus:

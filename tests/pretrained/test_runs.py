@@ -21,6 +21,7 @@ from hfmt.evaluation.results import read_results
 from hfmt.model import hub as local_hub
 from hfmt.model import stock
 from hfmt.model.folder import ModelInfo
+from hfmt.pipeline.stages.scoring import Score
 
 FIRST, SECOND = "a" * 40, "b" * 40
 
@@ -117,6 +118,33 @@ def test_a_time_limit_scales_a_fine_tuning(miniatures, data_file, tmp_path):
     options = {"init": miniatures("nllb").folder, "settings": settings, "out": tmp_path, "quiet": True}
     rows = hfmt.run("bilingual", data_file(mono=[]), direction="az-en", minutes=10, **options)
     assert 6 < rows[0]["steps"] <= 6 * 6
+
+
+@pytest.mark.parametrize(
+    ("seconds_a_beam", "given", "beam"), [(1, {}, 5), (40, {}, 2), (100, {}, 1), (40, {"beam": 3}, 3)]
+)
+def test_the_beam_narrows_before_and_after_tuning_if_scoring_would_fill_the_time(
+    miniatures, data_file, tmp_path, monkeypatch, seconds_a_beam, given, beam
+):
+    monkeypatch.setattr(Score, "seconds_at", lambda stage, _: seconds_a_beam * stage.model.settings.beam)
+    searched, job = set(), hfmt.Translator.job
+    monkeypatch.setattr(
+        hfmt.Translator,
+        "job",
+        lambda own, lines, search, *rest: searched.add(search.beam) or job(own, lines, search, *rest),
+    )
+    settings = {"batch_tokens": 64, "steps": 2, "precision": "float32"} | given
+    options = {"init": miniatures("nllb").folder, "settings": settings, "out": tmp_path, "quiet": True}
+    rows = hfmt.run(
+        "best",
+        data_file(labels={"az": "tr", "tr": "xx"}, related=False, mono=[]),
+        direction="tr-en",
+        minutes=10,
+        **options,
+    )
+    models = {row["recipe"]: row["model"] for row in rows}
+    assert set(models) == {"untuned", "best"}
+    assert searched == {beam} == {hfmt.Translator(models["best"]).search("tr", "en").beam}
 
 
 def test_two_processes_train_as_one_does(two_processes, miniatures, data_file, quick, tmp_path, request):

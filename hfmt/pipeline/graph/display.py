@@ -23,9 +23,15 @@ class Bar:
 class Display:
     def __init__(self, *, quiet: bool) -> None:
         self.console = console(quiet=quiet)
-        self.training_pace: float | None = None
+        self._trainings: list[Pace] = []
         self._unestimated: Sequence[Stage] = ()
         self._on_cpu = False
+
+    @property
+    def training_pace(self) -> float | None:
+        """Over all trainings so far. A short one's own pace is mostly its overheads, and would starve the next."""
+        work = sum(pace.work_seen for pace in self._trainings)
+        return sum(pace.seconds_seen for pace in self._trainings) / work if work else None
 
     def say(self, text: str = "", style: str | None = None) -> None:
         self.console.print(text, style=style, soft_wrap=True)
@@ -45,7 +51,7 @@ class Display:
         with self._bar(stage.label, pace) as bar:
             yield bar
         if pace.seconds_seen > _SECONDS_BEFORE_ESTIMATE:
-            self.training_pace = pace.seconds_a_unit
+            self._trainings.append(pace)
 
     @contextmanager
     def _bar(self, label: str, pace: Pace) -> Iterator[Bar]:

@@ -8,7 +8,7 @@ _SKIPPED_UPDATES = 3
 
 class Pace:
     def __init__(self, work: float) -> None:
-        self.work, self.seconds_seen = work, 0.0
+        self.work, self.seconds_seen, self.work_seen = work, 0.0, 0.0
         self.seconds_a_unit: float | None = None
         self._updates, self._first = 0, (0.0, 0)
 
@@ -18,4 +18,5 @@ class Pace:
             self._first = (time.monotonic(), done)
         elif done > self._first[1] and self.work:
             self.seconds_seen = time.monotonic() - self._first[0]
-            self.seconds_a_unit = self.seconds_seen / (self.work * (done - self._first[1]) / total)
+            self.work_seen = self.work * (done - self._first[1]) / total
+            self.seconds_a_unit = self.seconds_seen / self.work_seen

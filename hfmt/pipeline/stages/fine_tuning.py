@@ -108,6 +108,8 @@ class SetTunedDecoding(SetDecoding):
     version = 1
 
     def __init__(self, out: Path, model: ModelStage, *, tunes_penalty: bool = False) -> None:
+        # A greedy search leaves a penalty nothing to rank.
+        tunes_penalty = tunes_penalty and model.settings.beam > 1
         super().__init__(out, model, tunes_penalty=tunes_penalty)
         self.pretrained, tuned_on = model.pretrained, self.dev if tunes_penalty else ()
         sources = [replace(dev.side("source"), rows=min(dev.rows, _LINES_FOR_PENALTY)) for dev in tuned_on]

@@ -1,9 +1,10 @@
 """What every source of a model offers. Translating, scoring and publishing know a model by this alone."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from hfmt.data.direction import Direction
 from hfmt.data.history import History
@@ -135,6 +136,11 @@ class Existing(ModelStage):
     def identity(self) -> Any:
         """A commit stands for its files, which may be gigabytes."""
         return hub.downloaded_as(self._folder) or model_digest(self._folder)
+
+    def with_beam(self, beam: int) -> Self:
+        other = copy.copy(self)
+        other.settings = self.settings.model_copy(update={"beam": beam})
+        return other
 
     def translates(self, direction: Direction) -> bool:
         try:

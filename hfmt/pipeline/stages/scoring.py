@@ -55,7 +55,8 @@ class Score(Stage):
             self.work += model.decoding_work(unscored)
 
     def reads(self) -> Any:
-        return [self.model.settings.engine, hardware.precision(self.model.settings.precision)]
+        settings = self.model.settings
+        return [settings.engine, hardware.precision(settings.precision), settings.beam]
 
     def build(self, folder: Path, progress: Progress) -> str:
         translator = self.model.translator()
@@ -64,7 +65,8 @@ class Score(Stage):
         if self.unscored:
             sources = column(self.unscored.load(), "text").to_pylist()
             write_lines(folder / "test.sources", sources)
-            write_lines(folder / "test.hypotheses", translator.translate(sources, *self.direction))
+            written = translator.translate(sources, *self.direction, beam=self.model.settings.beam)
+            write_lines(folder / "test.hypotheses", written)
         key = key_of(self.model.settings.metric)
         return f"dev {TITLES[key]} {scores['dev'][key]:.2f}"
 
@@ -76,7 +78,8 @@ class Score(Stage):
         scorable, pairs = map(_pairs, self.splits[split])
         is_scorable, sources = set(scorable).__contains__, [source for source, _ in pairs]
         calibration = translator.calibration(self.direction) if self._is_assessed(split) else None
-        translations = translator.job(sources, translator.search(*self.direction)).assessments(calibration)
+        search = translator.search(*self.direction, self.model.settings.beam)
+        translations = translator.job(sources, search).assessments(calibration)
         references = [target if is_scorable((source, target)) else "" for source, target in pairs]
         texts = Texts(sources, references, [translation.text for translation in translations])
         for role, lines in texts._asdict().items():
