@@ -38,12 +38,6 @@ def main() -> None:
             print(
                 f"{direction}: test chrF {start['chrf']:.2f} to {row['chrf']:.2f}, {row['chrf'] - start['chrf']:+.2f}"
             )
-            texts = (read_lines(out / row[role]) for role in ("sources", "references"))
-            sources, references = zip(*(pair for pair in zip(*texts, strict=True) if pair[1]), strict=True)
-            bare = hfmt.Translator(start["model"], safeguards=False).translate(sources, source, target)
-            print(
-                f"{direction}: the start without safeguards has {hfmt.score(bare, references, lang=target)['chrf']:.2f}"
-            )
         # The snippet takes one sentence at a time.
         lines = [line for line in read_lines(out / row["sources"]) if len(split_sentences(line, source)) == 1]
         lines, card = lines[:COMPARED_LINES], Path(row["model"], "README.md").read_text(encoding="utf-8")
