@@ -71,6 +71,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data")
     parser.add_argument("--steps", type=int, default=STEPS)
+    parser.add_argument("--batch-tokens", type=int, help="at the usual size, the stock Trainer outgrows 23 GB on a CPU")
     parser.add_argument("--tokenizer", default="FacebookAI/xlm-roberta-base")
     parser.add_argument("--float16", action="store_true", help="as on a GPU without bfloat16")
     options = parser.parse_args()
@@ -87,7 +88,8 @@ def main() -> None:
     sides, way = (data.train[:]["source"], data.train[:]["target"]), Direction(*data.pair)
     texts = [Text("pair", Kind.REAL, way, *sides), Text("pair", Kind.REAL, way.reversed(), *sides[::-1])]
     steps = {"steps": WARM_UP_STEPS + options.steps}
-    settings = settings_for(codec.family, steps, tokens=1, dev_tokens=1, length=1, upsample=1)
+    size = {"batch_tokens": options.batch_tokens} if options.batch_tokens else {}
+    settings = settings_for(codec.family, steps | size, tokens=1, dev_tokens=1, length=1, upsample=1)
     examples, no_dev = (Examples(group, codec, settings.max_length) for group in (texts, []))
     if hardware.uses_gpu():
         examples.round_lengths()
