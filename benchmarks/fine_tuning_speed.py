@@ -71,7 +71,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data")
     parser.add_argument("--steps", type=int, default=STEPS)
-    parser.add_argument("--batch-tokens", type=int, help="at the usual size, the stock Trainer outgrows 23 GB on a CPU")
+    parser.add_argument("--batch-tokens", type=int, help="fewer than usual, if the stock Trainer runs out of memory")
     parser.add_argument("--tokenizer", default="FacebookAI/xlm-roberta-base")
     parser.add_argument("--float16", action="store_true", help="as on a GPU without bfloat16")
     options = parser.parse_args()

@@ -23,7 +23,7 @@ from hfmt.settings import Settings
 if TYPE_CHECKING:
     from transformers import PreTrainedModel
 
-# One of CLASSES. As text, since naming the class would import all of transformers' modelling code.
+# One of CLASSES. Never evaluated, since the class would import all of transformers' modelling code.
 type Model = PreTrainedModel
 CLASSES = {"marian": "MarianMTModel", "bart": "BartForConditionalGeneration", "mbart": "MBartForConditionalGeneration"}
 _HEADER_SIZE_BYTES = 8

@@ -9,8 +9,11 @@ _SKIPPED_UPDATES = 3
 class Pace:
     def __init__(self, work: float) -> None:
         self.work, self.seconds_seen, self.work_seen = work, 0.0, 0.0
-        self.seconds_a_unit: float | None = None
         self._updates, self._first = 0, (0.0, 0)
+
+    @property
+    def seconds_a_unit(self) -> float | None:
+        return self.seconds_seen / self.work_seen if self.work_seen else None
 
     def update(self, done: int, total: int) -> None:
         self._updates += 1
@@ -19,4 +22,3 @@ class Pace:
         elif done > self._first[1] and self.work:
             self.seconds_seen = time.monotonic() - self._first[0]
             self.work_seen = self.work * (done - self._first[1]) / total
-            self.seconds_a_unit = self.seconds_seen / self.work_seen
